@@ -1,0 +1,53 @@
+// Package bench runs one experiment, stage by stage, into a run record. It is
+// handed its probers, its load, its app and its judge, so it knows neither
+// clusters nor advice.
+package bench
+
+import (
+	"context"
+	"time"
+
+	"github.com/probebench/probebench/internal/load"
+	"github.com/probebench/probebench/prober"
+	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
+)
+
+// Prober sends one container's probes. [prober.Prober] is one.
+type Prober interface {
+	// Probe is one pass of the kubelet, with its retries.
+	Probe(ctx context.Context, request targets.Request, timeout time.Duration) (prober.Result, error)
+	// Sample is one attempt that waits past timeout, up to limit.
+	Sample(ctx context.Context, request targets.Request, timeout, limit time.Duration) (prober.Result, error)
+	// Endpoint is the URL, address or program, as the kubelet's messages name it.
+	Endpoint(request targets.Request) string
+}
+
+// Load makes the background load, in this process or in others.
+type Load interface {
+	// Set changes the shape at once. Connections stay open, and requests in flight go on.
+	Set(shape load.Shape)
+	// Counts is cheap enough to call ten times a second.
+	Counts() load.Counts
+	// Drain stops the load and waits for the requests in flight. Those left
+	// when ctx ends are abandoned. Set may follow.
+	Drain(ctx context.Context)
+	// Take returns the figures since the last Take. An error means that some
+	// load went missing; the figures are those of the rest.
+	Take() (report.Load, error)
+}
+
+// App is an app that the run starts itself.
+type App interface {
+	// Start ends any earlier instance, starts a new one and says when it began to run.
+	Start(ctx context.Context) (time.Time, error)
+	// Exited delivers a clause such as "exit status 1" if the latest instance ends by itself.
+	Exited() <-chan string
+}
+
+// Freezer stops and resumes every process of an app.
+type Freezer interface {
+	// Freeze returns once the app is seen to be frozen.
+	Freeze(ctx context.Context) error
+	Thaw() error
+}

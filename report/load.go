@@ -1,0 +1,73 @@
+package report
+
+// Load is the background load of a stage or a run.
+type Load struct {
+	LoadFigures
+	// OfferedRate is 0 in a closed loop, where Concurrency is the number of
+	// clients. In an open loop Concurrency is the cap on requests in flight.
+	OfferedRate float64 `json:"offeredRate"`
+	Concurrency int     `json:"concurrency"`
+	// AchievedRate counts only the requests that were answered.
+	AchievedRate float64 `json:"achievedRate"`
+	Duration     Millis  `json:"durationMs"`
+	// Unsent counts the requests that were due and never sent.
+	Unsent int64 `json:"unsent"`
+	// SendDelay is how long after its due time a request left, in an open loop.
+	SendDelay Latency      `json:"sendDelayMs,omitzero"`
+	Pods      int          `json:"pods,omitempty"`
+	Targets   []LoadTarget `json:"targets,omitempty"`
+}
+
+// LoadFigures count requests by what came of them.
+type LoadFigures struct {
+	// Requests counts those that were sent.
+	Requests int64 `json:"requests"`
+	// Answered is the sum of Statuses, and Accepted the part of it that is 2xx, OK or connected.
+	Answered int64            `json:"answered"`
+	Accepted int64            `json:"accepted"`
+	Statuses map[string]int64 `json:"statuses"`
+	// Errors is the sum of ErrorClasses. It includes requests that found no
+	// connection, and so were not sent.
+	Errors       int64               `json:"errors"`
+	ErrorClasses map[LoadError]int64 `json:"errorClasses,omitempty"`
+	// Latency counts from when a request was due.
+	Latency Latency `json:"latencyMs"`
+}
+
+// LoadTarget is one target of a mix. Its URL has no query and no user.
+type LoadTarget struct {
+	URL    string `json:"url"`
+	Method string `json:"method,omitempty"`
+	Weight int    `json:"weight"`
+	LoadFigures
+}
+
+// LoadError is a class of requests that got no answer.
+type LoadError string
+
+// NoPorts, NoFiles and Tunnel are probebench's own faults. Abandoned requests
+// were still in flight when the run ended.
+const (
+	LoadTimeout   LoadError = "timeout"
+	LoadRefused   LoadError = "refused"
+	LoadReset     LoadError = "reset"
+	LoadTLS       LoadError = "tls"
+	LoadProtocol  LoadError = "protocol"
+	LoadOther     LoadError = "other"
+	LoadAbandoned LoadError = "abandoned"
+	LoadNoPorts   LoadError = "no-ports"
+	LoadNoFiles   LoadError = "no-files"
+	LoadTunnel    LoadError = "tunnel"
+)
+
+// LoadTick is what the load did between the tick before and At.
+type LoadTick struct {
+	At       Millis `json:"atMs"`
+	Due      int64  `json:"due"`
+	Answered int64  `json:"answered"`
+	// Expired requests timed out or were never sent; Failed ones met any other error.
+	Expired int64 `json:"expired,omitempty"`
+	Failed  int64 `json:"failed,omitempty"`
+	// Backlog is the least number of requests that were due and still open.
+	Backlog int64 `json:"backlog"`
+}

@@ -1,0 +1,105 @@
+// Package report holds the run record and renders it.
+//
+// A record has two halves: what was measured, and what was concluded from it.
+// The second can be worked out again from the first, under other settings too.
+// A record is made to be shared, so it holds no header value, body, command
+// output or environment value.
+package report
+
+import "time"
+
+// SchemaVersion is the version of the record's JSON form.
+const SchemaVersion = 1
+
+// Verdict is the answer of a run, of one of its stages, or for one probe.
+type Verdict string
+
+// Inconclusive means that probebench can vouch for neither of the others.
+const (
+	Pass         Verdict = "pass"
+	Fail         Verdict = "fail"
+	Inconclusive Verdict = "inconclusive"
+)
+
+// Command is the command that made a record.
+type Command string
+
+// Only a run has measurements.
+const (
+	CommandRun   Command = "run"
+	CommandProbe Command = "probe"
+	CommandLint  Command = "lint"
+)
+
+// Record is everything that a run measured and concluded. Its times count
+// from StartedAt unless a field says otherwise.
+type Record struct {
+	SchemaVersion int       `json:"schemaVersion"`
+	ToolVersion   string    `json:"toolVersion"`
+	Command       Command   `json:"command"`
+	StartedAt     time.Time `json:"startedAt,omitzero"`
+
+	Verdict Verdict `json:"verdict"`
+	// Summary is the reason for the verdict, in a sentence.
+	Summary             string    `json:"summary"`
+	InconclusiveReasons []string  `json:"inconclusiveReasons"`
+	Probes              []Probe   `json:"probes"`
+	Findings            []Finding `json:"findings"`
+	// Notes say what the run could not see.
+	Notes    []string    `json:"notes,omitempty"`
+	Limit    *Limit      `json:"limit,omitempty"`
+	Baseline *Comparison `json:"baseline,omitempty"`
+
+	Gate  Gate   `json:"gate,omitzero"`
+	Route *Route `json:"route,omitempty"`
+	Pod   *Pod   `json:"pod,omitempty"`
+	// Load adds up the measured stages, or else the steps of a limit search.
+	// It is nil in a run without load.
+	Load      *Load      `json:"load,omitempty"`
+	Generator *Generator `json:"generator,omitempty"`
+	Faults    []Fault    `json:"faults,omitempty"`
+	// Ended is set where the run did not go through all of its stages.
+	Ended   *Ending  `json:"ended,omitempty"`
+	Stages  []Stage  `json:"stages,omitempty"`
+	Streams []Stream `json:"streams,omitempty"`
+}
+
+// Gate holds the thresholds that a run was judged by.
+type Gate struct {
+	// MaxMissRate is a share of the time, from 0 to 1.
+	MaxMissRate float64 `json:"maxMissRate"`
+	Headroom    float64 `json:"headroom"`
+	// DetectWithinSeconds is 0 for the default: 60 s, or twice today's if longer.
+	DetectWithinSeconds int      `json:"detectWithinSeconds,omitempty"`
+	Waivers             []Waiver `json:"waivers,omitempty"`
+}
+
+// Waiver keeps a finding from deciding the verdict.
+type Waiver struct {
+	ID     FindingID `json:"id"`
+	Reason string    `json:"reason,omitempty"`
+}
+
+// Limit is what a search for the breaking load found, in requests a second.
+// HoldsRate is 0 where no rate held, and BreaksRate where none broke.
+type Limit struct {
+	HoldsRate  float64 `json:"holdsRate"`
+	BreaksRate float64 `json:"breaksRate"`
+}
+
+// Comparison sets a run beside an earlier one.
+type Comparison struct {
+	StartedAt time.Time `json:"startedAt,omitzero"`
+	// Differences says what keeps the runs, or a part of them, from being compared.
+	Differences []string        `json:"differences,omitempty"`
+	Rows        []ComparisonRow `json:"rows"`
+}
+
+// ComparisonRow is one probe in one stage of both runs.
+type ComparisonRow struct {
+	Probe  string    `json:"probe"`
+	Stage  StageKind `json:"stage"`
+	Before Latency   `json:"before"`
+	After  Latency   `json:"after"`
+	Slower bool      `json:"slower"`
+}

@@ -1,0 +1,141 @@
+package report
+
+import "github.com/probebench/probebench/prober"
+
+// StageKind says what a stage is for.
+type StageKind string
+
+// The kinds of stage, in the order in which a run has them.
+const (
+	StageColdStart StageKind = "cold-start"
+	StageIdle      StageKind = "idle"
+	StageWarmup    StageKind = "warmup"
+	StageMeasured  StageKind = "measured"
+	StageLimitStep StageKind = "limit-step"
+	StageRecovery  StageKind = "recovery"
+	StageHangTest  StageKind = "hang-test"
+)
+
+// Span is a stretch of a run.
+type Span struct {
+	Start Millis `json:"startMs"`
+	End   Millis `json:"endMs"`
+}
+
+// Length is the time from Start to End.
+func (s Span) Length() Millis { return s.End - s.Start }
+
+// Stage is one part of a run. A cold start begins when the container does,
+// and a hang test when the app is frozen.
+type Stage struct {
+	Kind StageKind `json:"kind"`
+	Span
+	// Verdict is set on measured stages and on the steps of a limit search.
+	Verdict Verdict `json:"verdict,omitempty"`
+	Load    *Load   `json:"load,omitempty"`
+	// Ticks follow the load through the stage, about one a second.
+	Ticks []LoadTick `json:"ticks,omitempty"`
+	// Stopped says why the load was taken off early.
+	Stopped StopReason `json:"stopped,omitempty"`
+}
+
+// StopReason is why probebench took the load off a live pod.
+type StopReason string
+
+// Both mean that the real kubelet could soon have acted.
+const (
+	StopProbeFailing StopReason = "probe-failing"
+	StopBacklog      StopReason = "backlog"
+)
+
+// Stream is every attempt of one request.
+type Stream struct {
+	ID string `json:"id"`
+	// Endpoint is the URL, address or program, as the kubelet's messages name it.
+	Endpoint string `json:"endpoint"`
+	// Gap is the mean time between samples, and Cap how long one was waited for.
+	Gap Millis `json:"gapMs"`
+	Cap Millis `json:"capMs"`
+	// Serial says that the stream never overlapped itself and had no kubelet stream beside it.
+	Serial  bool     `json:"serial,omitempty"`
+	Samples []Sample `json:"samples"`
+	// Kubelet has the probes that were sent with the real period and timeout, by probe ID.
+	Kubelet map[string][]Sample `json:"kubelet,omitempty"`
+	// OtherHost is one idle attempt under another Host header: the pod IP for
+	// a loopback URL, and localhost for a request that the app rejected.
+	OtherHost *HostCheck `json:"otherHost,omitempty"`
+}
+
+// HostCheck is an attempt that differs from its stream's only in the Host header.
+type HostCheck struct {
+	Host     string `json:"host"`
+	Loopback bool   `json:"loopback"`
+	Sample   Sample `json:"sample"`
+}
+
+// Sample is one attempt, sent in the stage Record.Stages[Stage].
+type Sample struct {
+	Stage int    `json:"stage"`
+	Due   Millis `json:"dueMs"`
+	Sent  Millis `json:"sentMs"`
+	// These count from Sent, as in [prober.Timing].
+	Connected Millis `json:"connectedMs,omitempty"`
+	Secured   Millis `json:"securedMs,omitempty"`
+	Answered  Millis `json:"answeredMs,omitempty"`
+	Finished  Millis `json:"finishedMs"`
+	CPU       Millis `json:"cpuMs,omitempty"`
+
+	// Outcome is what a kubelet that waited as long would have concluded.
+	Outcome prober.Outcome `json:"outcome"`
+	Cause   prober.Cause   `json:"cause,omitempty"`
+	Status  int            `json:"status,omitempty"`
+	Message string         `json:"message,omitempty"`
+	// CutOff says that the attempt was given up, so Finished is a lower bound.
+	CutOff bool `json:"cutOff,omitempty"`
+	// Paced says that the sampler had slowed to the kubelet's pace after a 429.
+	Paced bool `json:"paced,omitempty"`
+}
+
+// EndReason is why a run ended early.
+type EndReason string
+
+// Only EndHopeless is a planned ending: no timeout could save any probe.
+const (
+	EndInterrupted EndReason = "interrupted"
+	EndHopeless    EndReason = "hopeless"
+	EndNeverReady  EndReason = "never-ready"
+	EndAppExited   EndReason = "app-exited"
+	EndTargetLost  EndReason = "target-lost"
+)
+
+// Ending says when and why a run ended early.
+type Ending struct {
+	At     Millis    `json:"atMs"`
+	Reason EndReason `json:"reason"`
+	// Detail is a clause such as "exit status 1".
+	Detail string `json:"detail,omitempty"`
+}
+
+// Fault is a time in which probebench's own means failed. It makes the run inconclusive.
+type Fault struct {
+	// ID is TunnelFault, GeneratorLimit or UnreachableFromJob.
+	ID FindingID `json:"id"`
+	Span
+	Count   int    `json:"count"`
+	Message string `json:"message"`
+	Remedy  string `json:"remedy,omitempty"`
+}
+
+// Generator is how well probebench's own process kept time.
+type Generator struct {
+	// SchedulingDelay is how late its timers fired.
+	SchedulingDelay Latency `json:"schedulingDelayMs"`
+	// Pauses are the times in which it did not get to run, the longest if there were many.
+	Pauses []Span `json:"pauses,omitempty"`
+	// Cores is the CPU that it may use, and PeakCPU the share of that, from 0
+	// to 1, which it used in its busiest few seconds.
+	Cores   float64 `json:"cores"`
+	PeakCPU float64 `json:"peakCPU"`
+	// ThrottledShare is the share of scheduler periods in which a CPU limit held it back.
+	ThrottledShare float64 `json:"throttledShare"`
+}
