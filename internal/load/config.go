@@ -1,0 +1,172 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/probebench/probebench/targets"
+)
+
+// The limits of a [Config].
+const (
+	MaxTargets     = 64
+	MaxBodySize    = 64 << 20
+	MaxTimeout     = time.Hour
+	DefaultTimeout = 30 * time.Second
+)
+
+const userAgent = "probebench"
+
+// Protocol is the version of HTTP for http and https targets.
+type Protocol string
+
+// H2 on an http target is cleartext HTTP/2 with prior knowledge.
+const (
+	HTTP1 Protocol = "http1"
+	H2    Protocol = "h2"
+)
+
+// Config says what to send. Every field but Targets may be left out.
+type Config struct {
+	Targets []Target
+	// Method is GET by default, or POST where there is a Body.
+	Method string
+	// Headers are metadata to a gRPC target. One named Host replaces the target's host.
+	Headers []targets.Header
+	// Body is the request message in JSON for a gRPC target.
+	Body []byte
+	// Timeout limits a request from when it leaves, and its wait for a free client before that.
+	Timeout  time.Duration
+	Protocol Protocol
+	// Protoset is a FileDescriptorSet, for gRPC servers without reflection.
+	Protoset []byte
+	// NewConnections gives each request a connection of its own.
+	NewConnections bool
+	// Dial replaces the network. Its connections must honour deadlines.
+	Dial func(ctx context.Context, address string) (net.Conn, error) `json:"-"`
+}
+
+// Validate finds all the bad input that can be found without sending anything.
+func (c Config) Validate() error {
+	switch {
+	case len(c.Targets) == 0:
+		return errors.New("the load has no target")
+	case len(c.Targets) > MaxTargets:
+		return fmt.Errorf("the load has %d targets, and the limit is %d", len(c.Targets), MaxTargets)
+	case c.Timeout < 0 || c.Timeout > MaxTimeout:
+		return fmt.Errorf("the load timeout %v is not between 0 and %v", c.Timeout, MaxTimeout)
+	case len(c.Body) > MaxBodySize:
+		return fmt.Errorf("the load body has %d bytes, and the limit is %d MiB", len(c.Body), MaxBodySize>>20)
+	case c.Protocol != "" && c.Protocol != HTTP1 && c.Protocol != H2:
+		return fmt.Errorf("the load protocol %q is neither %s nor %s", c.Protocol, HTTP1, H2)
+	case !httpguts.ValidHeaderFieldName(c.method()) || c.method() == http.MethodConnect:
+		return fmt.Errorf("the load method %q cannot be sent: use one such as GET or POST", c.Method)
+	}
+	for _, target := range c.Targets {
+		if err := target.validate(); err != nil {
+			return fmt.Errorf("load %s: %w", target, err)
+		}
+	}
+	for _, header := range c.Headers {
+		if err := c.validateHeader(header); err != nil {
+			return fmt.Errorf("load header %q: %w", header.Name, err)
+		}
+	}
+	return c.validateFit()
+}
+
+func (c Config) validateHeader(header targets.Header) error {
+	name := strings.ToLower(header.Name)
+	switch {
+	case !httpguts.ValidHeaderFieldName(name):
+		return errors.New("the name may hold only letters, digits and signs such as - and _")
+	case !httpguts.ValidHeaderFieldValue(header.Value):
+		return errors.New("the value holds a line break or another control character")
+	case name == "content-length" || name == "transfer-encoding":
+		return errors.New("it follows from the body, so leave it out")
+	case name == "host" && (header.Value == "" || !httpguts.ValidHostHeader(header.Value)):
+		return errors.New("the value is not host or host:port")
+	case (c.Protocol == H2 || c.has(Target.isGRPC)) && slices.Contains([]string{"connection", "keep-alive", "proxy-connection", "upgrade"}, name):
+		return errors.New("HTTP/2 does not allow it, so leave it out")
+	}
+	return nil
+}
+
+// validateFit rejects settings that no target would use.
+func (c Config) validateFit() error {
+	hasHTTP, hasGRPC := c.has(Target.isHTTP), c.has(Target.isGRPC)
+	switch {
+	case !hasHTTP && c.Method != "":
+		return errors.New("a load method needs an http or https target")
+	case !hasHTTP && !hasGRPC && (len(c.Body) > 0 || len(c.Headers) > 0 || c.Protocol == H2):
+		return errors.New("tcp load only opens connections, so it takes no header, body or protocol")
+	case !hasGRPC && len(c.Protoset) > 0:
+		return errors.New("a protoset needs a grpc or grpcs target")
+	}
+	return nil
+}
+
+func (c Config) has(kind func(Target) bool) bool { return slices.ContainsFunc(c.Targets, kind) }
+
+func (c Config) timeout() time.Duration { return cmp.Or(c.Timeout, DefaultTimeout) }
+
+func (c Config) method() string {
+	switch {
+	case c.Method != "":
+		return strings.ToUpper(c.Method)
+	case len(c.Body) > 0:
+		return http.MethodPost
+	default:
+		return http.MethodGet
+	}
+}
+
+func (c Config) header(name string) (value string, found bool) {
+	for _, header := range c.Headers {
+		if strings.EqualFold(header.Name, name) {
+			return header.Value, true
+		}
+	}
+	return "", false
+}
+
+// authority is the host that requests to target name.
+func (c Config) authority(target Target) string {
+	host, _ := c.header("Host")
+	return cmp.Or(host, target.authority())
+}
+
+// headers are the user's own, except Host, and the defaults that those leave open.
+func (c Config) headers(target Target) []targets.Header {
+	headers := slices.DeleteFunc(slices.Clone(c.Headers), func(h targets.Header) bool {
+		return strings.EqualFold(h.Name, "Host")
+	})
+	byDefault := func(name, value string) {
+		if _, given := c.header(name); !given {
+			headers = append(headers, targets.Header{Name: name, Value: value})
+		}
+	}
+	byDefault("User-Agent", userAgent)
+	if target.BasicAuth != "" {
+		byDefault("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(target.BasicAuth)))
+	}
+	switch {
+	case !target.isHTTP() || len(c.Body) == 0:
+	case json.Valid(c.Body):
+		byDefault("Content-Type", "application/json")
+	default:
+		byDefault("Content-Type", "application/octet-stream")
+	}
+	return headers
+}

@@ -1,0 +1,47 @@
+package load
+
+import (
+	"errors"
+	"io"
+	"net"
+	"syscall"
+
+	"github.com/probebench/probebench/prober"
+	"github.com/probebench/probebench/report"
+)
+
+var errNoHTTP2 = errors.New("the server does not offer HTTP/2")
+
+// A classedError carries a class that only the place of the error could tell.
+type classedError struct {
+	class report.LoadError
+	error
+}
+
+// classify names the class of an error, or else returns fallback.
+func classify(err error, fallback report.LoadError) report.LoadError {
+	if classed, ok := errors.AsType[*classedError](err); ok {
+		return classed.class
+	}
+	if fault, ok := errors.AsType[*prober.FaultError](err); ok && fault.Tunnel {
+		return report.LoadTunnel
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok && errnoClasses[errno] != "" {
+		return errnoClasses[errno]
+	}
+	if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() {
+		return report.LoadTimeout
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.ErrClosedPipe) {
+		return report.LoadReset
+	}
+	return fallback
+}
+
+// notSent is the outcome of a request that found no connection.
+func notSent(err error) outcome { return outcome{failure: classify(err, report.LoadOther)} }
+
+// unanswered is the outcome of a request that left.
+func unanswered(err error) outcome {
+	return outcome{failure: classify(err, report.LoadProtocol), sent: true}
+}

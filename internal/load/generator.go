@@ -1,0 +1,135 @@
+package load
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/probebench/probebench/report"
+)
+
+// Generator makes load in this process. Set, Drain and Close must not overlap;
+// Counts and Take may be called at any time.
+type Generator struct {
+	mix     *mix
+	timeout time.Duration
+	tally   *tally
+	queue   queue
+	// closedDue numbers the requests of closed loops.
+	closedDue atomic.Int64
+	phase     atomic.Pointer[phase]
+
+	mu     sync.Mutex
+	crew   *crew // nil until Set, and after Drain
+	unsent int64
+	window window
+}
+
+// A phase is the time from one Set to the next.
+type phase struct {
+	Shape
+	over chan struct{}
+}
+
+// New resolves the targets' names and looks up gRPC methods. It makes no load
+// until Set is called.
+func New(ctx context.Context, config Config) (*Generator, error) {
+	if err := config.Validate(); err != nil {
+		return nil, err
+	}
+	mix, err := newMix(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	g := &Generator{mix: mix, timeout: config.timeout(), tally: newTally(len(config.Targets))}
+	g.phase.Store(&phase{over: make(chan struct{})})
+	return g, nil
+}
+
+// Set changes the shape at once. Connections stay open, and requests in flight
+// go on. Requests that wait for a client keep their place if the new shape is
+// an open loop too, and are unsent otherwise.
+func (g *Generator) Set(shape Shape) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	now := clock()
+	g.advance(now)
+	if last := g.phase.Load(); last.isOpen() {
+		// What fell due since the pacer's last round still goes out.
+		g.dispatch(g.crew, last)
+	}
+	if shape.isOpen() {
+		g.queue.setRate(now, shape.Rate)
+	} else {
+		g.unsent += g.queue.expire(now)
+	}
+	g.window.setShape(now, shape)
+	next := &phase{Shape: shape, over: make(chan struct{})}
+	close(g.phase.Swap(next).over)
+
+	if g.crew == nil {
+		g.crew = newCrew()
+	}
+	crew := g.crew
+	crew.dismissIdle(shape)
+	if shape.limit() > 0 {
+		crew.running.Go(func() { g.pace(crew, next) })
+	}
+}
+
+// Drain stops the load, waits for the requests in flight and closes the
+// connections. Requests left when ctx ends are abandoned. Set may follow.
+func (g *Generator) Drain(ctx context.Context) {
+	g.Set(Shape{})
+	crew := g.crew
+	stop := context.AfterFunc(ctx, crew.abandon)
+	crew.running.Wait()
+	stop()
+	crew.abandon()
+	g.mix.rest()
+
+	g.mu.Lock()
+	g.crew = nil
+	g.mu.Unlock()
+}
+
+// Close abandons the requests in flight. Take still works afterwards.
+func (g *Generator) Close() {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	g.Drain(ctx)
+}
+
+// Counts returns the totals since New.
+func (g *Generator) Counts() Counts {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.advance(clock())
+	// Outcomes are read first, so that the backlog is never negative.
+	counts := g.tally.counts()
+	counts.Expired += g.unsent
+	counts.Due = g.queue.released.Load() + g.closedDue.Load()
+	return counts
+}
+
+// Take returns the figures since the last Take. A request is in the figures of
+// the time in which it ended. The error is always nil.
+func (g *Generator) Take() (report.Load, error) {
+	g.mu.Lock()
+	now := clock()
+	g.advance(now)
+	load := g.window.take(now, g.unsent)
+	g.mu.Unlock()
+
+	g.tally.take().fill(&load, g.mix.described)
+	return load, nil
+}
+
+// advance brings an open loop's queue up to now.
+func (g *Generator) advance(now time.Duration) {
+	if g.phase.Load().isOpen() {
+		g.queue.release(now)
+		g.unsent += g.queue.expire(now - g.timeout)
+	}
+}

@@ -1,0 +1,145 @@
+package load
+
+import (
+	"bufio"
+	"context"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/valyala/fasthttp"
+	"golang.org/x/net/http/httpguts"
+)
+
+// An http1Route uses fasthttp below its clients: it serialises each request
+// once and parses the responses' headers. So there is no retry, no pool and no
+// path normalising to switch off, and a body is never held.
+type http1Route struct {
+	config Config
+	dialer *dialer
+	// heads are the requests up to their body. A short body is part of them.
+	heads [][]byte
+	body  []byte
+	// reuse says that a connection may carry more than one request.
+	reuse bool
+}
+
+// shortBody is the size up to which a body shares one write with its head.
+const shortBody = 16 << 10
+
+func newHTTP1Route(config Config, d *dialer) *http1Route {
+	connection, _ := config.header("Connection")
+	asksToClose := httpguts.HeaderValuesContainsToken([]string{connection}, "close")
+	r := &http1Route{config: config, dialer: d, reuse: !config.NewConnections && !asksToClose}
+	if len(config.Body) > shortBody {
+		r.body = config.Body
+	}
+	return r
+}
+
+func (r *http1Route) add(_ context.Context, target Target) error {
+	method := r.config.method()
+	var h fasthttp.RequestHeader
+	h.DisableSpecialHeader()
+	h.DisableNormalizing()
+	h.SetMethod(method)
+	h.SetRequestURI(target.Path)
+	h.Add("Host", r.config.authority(target))
+	for _, header := range r.config.headers(target) {
+		h.Add(header.Name, header.Value)
+	}
+	if len(r.config.Body) > 0 || method == http.MethodPost || method == http.MethodPut || method == http.MethodPatch {
+		h.Add("Content-Length", strconv.Itoa(len(r.config.Body)))
+	}
+	if _, given := r.config.header("Connection"); !given && !r.reuse {
+		h.Add("Connection", "close")
+	}
+	head := h.AppendBytes(nil)
+	if r.body == nil {
+		head = append(head, r.config.Body...)
+	}
+	r.heads = append(r.heads, head)
+	return nil
+}
+
+func (r *http1Route) open(ctx context.Context) session {
+	s := &http1Session{route: r, ctx: ctx}
+	s.response.headOnly = r.config.method() == http.MethodHead
+	return s
+}
+
+// An http1Session has at most one connection, with at most one request on it.
+type http1Session struct {
+	route *http1Route
+	ctx   context.Context
+	// wire is nil between connections, and conn is the wire or TLS over it.
+	wire     wire
+	conn     net.Conn
+	unwatch  func() bool
+	response responseReader
+}
+
+func (s *http1Session) send(request int, deadline time.Duration) outcome {
+	if s.wire != nil && !s.wire.resume(deadline) {
+		s.close()
+	}
+	if s.wire == nil {
+		if err := s.connect(deadline); err != nil {
+			return notSent(err)
+		}
+	}
+
+	n, writeErr := s.conn.Write(s.route.heads[request])
+	if n == 0 {
+		s.close()
+		return notSent(writeErr)
+	}
+	if writeErr == nil && s.route.body != nil {
+		_, writeErr = s.conn.Write(s.route.body)
+	}
+	// A server may answer, as with a 413, and close before it has read the body.
+	status, reusable, err := s.response.read()
+	if reusable && writeErr == nil && s.route.reuse {
+		s.wire.rest()
+	} else {
+		s.close()
+	}
+	if err != nil {
+		return unanswered(err)
+	}
+	return answered(status)
+}
+
+func (s *http1Session) connect(deadline time.Duration) error {
+	ctx, cancel := context.WithDeadline(s.ctx, epoch.Add(deadline))
+	defer cancel()
+	plain, err := s.route.dialer.connect(ctx)
+	if err != nil {
+		return err
+	}
+	w := newWire(plain)
+	if s.conn, err = s.route.dialer.secure(ctx, w); err != nil {
+		return err
+	}
+	s.wire = w
+	s.unwatch = context.AfterFunc(s.ctx, func() { w.Close() })
+	if s.response.in == nil {
+		s.response.in = bufio.NewReaderSize(nil, usualHeaderSize)
+	}
+	s.response.reset(s.conn)
+	if err := w.SetDeadline(epoch.Add(deadline)); err != nil {
+		s.close()
+		return err
+	}
+	return nil
+}
+
+// close leaves out TLS's closing alert, whose write could block.
+func (s *http1Session) close() {
+	if s.wire != nil {
+		s.unwatch()
+		s.wire.Close()
+		s.wire, s.conn = nil, nil
+	}
+}

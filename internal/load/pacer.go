@@ -1,0 +1,76 @@
+package load
+
+import "time"
+
+const (
+	// round is the least time between two wakings of the pacer. Above 1,000 a
+	// second, requests leave in batches.
+	round = time.Millisecond
+	// hiresPerRound keeps a burst of new connections from holding up the probes.
+	hiresPerRound = 32
+)
+
+// pace hands out work until the phase is over.
+func (g *Generator) pace(crew *crew, p *phase) {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		select {
+		case <-p.over:
+			return
+		case <-timer.C:
+			timer.Reset(g.paceRound(crew, p))
+		}
+	}
+}
+
+// paceRound returns the time until the next round.
+func (g *Generator) paceRound(crew *crew, p *phase) time.Duration {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.phase.Load() != p {
+		return round
+	}
+	if p.isClosed() {
+		return g.staff(crew, p)
+	}
+	now := clock()
+	g.advance(now)
+	g.dispatch(crew, p)
+	if g.queue.waiting() > 0 {
+		return round
+	}
+	return max(round, g.queue.nextDue()-now)
+}
+
+// staff brings a closed loop up to its number of clients.
+func (g *Generator) staff(crew *crew, p *phase) time.Duration {
+	for range hiresPerRound {
+		if crew.size.Load() >= int64(p.limit()) {
+			// A client may yet leave on the word of the phase before.
+			return 100 * round
+		}
+		g.hire(crew).work <- ticket{number: lookAgain}
+	}
+	return round
+}
+
+// dispatch gives the waiting requests to idle clients, and then to new ones.
+// Those that find neither are claimed by the next clients to come free.
+func (g *Generator) dispatch(crew *crew, p *phase) {
+	for hires := 0; g.queue.waiting() > 0; {
+		c := crew.idle.pop()
+		if c == nil {
+			if hires == hiresPerRound || crew.size.Load() >= int64(p.limit()) {
+				return
+			}
+			c = g.hire(crew)
+			hires++
+		}
+		t, ok := g.queue.claim()
+		if !ok {
+			t.number = lookAgain
+		}
+		c.work <- t
+	}
+}

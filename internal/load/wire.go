@@ -1,0 +1,65 @@
+package load
+
+import (
+	"errors"
+	"net"
+	"time"
+)
+
+var errUnasked = errors.New("the server sent bytes that were not asked for")
+
+// A wire is a kept-alive connection that can tell, before a request is written
+// to it, whether the server has closed it. That spares a retry, which could
+// reach the app twice.
+type wire interface {
+	net.Conn
+	// rest is called when a response has been read.
+	rest()
+	// resume sets the next request's deadline, which is on [clock]. It returns
+	// false if the server has closed the connection or written to it since rest.
+	resume(deadline time.Duration) bool
+}
+
+// A watchedWire makes a wire of any connection, by reading on while it rests.
+type watchedWire struct {
+	net.Conn
+	watching bool
+	first    [1]byte
+	arrived  chan error
+}
+
+func newWatchedWire(conn net.Conn) *watchedWire {
+	return &watchedWire{Conn: conn, arrived: make(chan error, 1)}
+}
+
+func (w *watchedWire) rest() {
+	w.watching = true
+	// A connection that takes no deadline is broken, and the read will say so.
+	_ = w.SetDeadline(time.Time{})
+	go func() {
+		n, err := w.Conn.Read(w.first[:])
+		if n > 0 {
+			err = nil
+		} else if err == nil {
+			err = errUnasked
+		}
+		w.arrived <- err
+	}()
+}
+
+func (w *watchedWire) resume(deadline time.Duration) bool {
+	return len(w.arrived) == 0 && w.SetDeadline(epoch.Add(deadline)) == nil
+}
+
+func (w *watchedWire) Read(p []byte) (int, error) {
+	if !w.watching {
+		return w.Conn.Read(p)
+	}
+	w.watching = false
+	if err := <-w.arrived; err != nil {
+		return 0, err
+	}
+	return copy(p, w.first[:]), nil
+}
+
+func newWire(conn net.Conn) wire { return newWatchedWire(conn) }
