@@ -31,6 +31,8 @@ type Pod struct {
 	Events []Event `json:"events,omitempty"`
 	// Notes say what else bears on the measurement, such as a mesh's rewrite of a probe.
 	Notes []string `json:"notes,omitempty"`
+	// Doubts say what the route could not show. Each keeps a run from passing.
+	Doubts []string `json:"doubts,omitempty"`
 }
 
 // PodContainer is what the cluster says of a probed container.
