@@ -1,0 +1,142 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/probebench/probebench/report/internal/doc"
+)
+
+func loadSection(r *Record) []doc.Block {
+	l := r.Load
+	if l == nil {
+		return nil
+	}
+	section := doc.Section{Title: "Load", Folded: true}
+	if len(l.Targets) == 1 {
+		section.Aside = l.Targets[0].name()
+	}
+	if stages := stageTable(r, StageMeasured); len(stages.Rows) > 1 {
+		section.Add(stages)
+	}
+	if len(l.Targets) > 1 {
+		section.Add(targetTable(l.Targets))
+	}
+
+	var facts doc.Facts
+	facts.Add("Sent", l.sentSentence())
+	facts.Add("Answered", l.answeredSentence())
+	facts.Add("Errors", tally(l.ErrorClasses))
+	if l.Latency.Max > 0 {
+		facts.Add("Latency", l.Latency.sentence())
+	}
+	for _, stage := range r.Stages {
+		if stage.Stopped != "" {
+			facts.Add("Stopped", fmt.Sprintf("after %s, before the real kubelet could act: %s", stage.Length(), stage.Stopped.clause()))
+		}
+	}
+	section.Add(facts)
+	return []doc.Block{section}
+}
+
+func (l *Load) sentSentence() string {
+	sentence := fmt.Sprintf("%s in %s", count(l.Requests, "request"), l.Duration)
+	if l.OfferedRate > 0 {
+		sentence += ", offered at " + l.pace()
+	} else {
+		sentence += " by " + l.pace()
+	}
+	if l.Pods > 1 {
+		sentence += ", from " + count(l.Pods, "pod")
+	}
+	if l.Unsent > 0 {
+		sentence += "; " + grouped(l.Unsent) + " more were due and never sent"
+	}
+	return sentence
+}
+
+func (l *Load) answeredSentence() string {
+	if l.Answered == 0 {
+		return "none"
+	}
+	return fmt.Sprintf("%s/s: %s", figure(l.AchievedRate), tally(l.Statuses))
+}
+
+func (l Latency) sentence() string {
+	return fmt.Sprintf("p50 %s, p99 %s, max %s", l.show(l.P50), l.show(l.P99), l.show(l.Max))
+}
+
+func (s StopReason) clause() string {
+	if s == StopBacklog {
+		return "the app's queue had grown too long"
+	}
+	return "a probe was failing"
+}
+
+func (t LoadTarget) name() string { return strings.TrimSpace(t.Method + " " + t.URL) }
+
+// tally lists counts, the largest first, as in "200 (x1,480), 503 (x20)".
+func tally[K ~string](counts map[K]int64) string {
+	keys := slices.SortedFunc(maps.Keys(counts), func(a, b K) int {
+		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
+	})
+	parts := make([]string, len(keys))
+	for i, key := range keys {
+		parts[i] = fmt.Sprintf("%s (x%s)", key, grouped(counts[key]))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func targetTable(mix []LoadTarget) doc.Table {
+	table := doc.Table{TextColumns: 1, Head: []string{"target", "sent", "accepted", "errors", "p50", "p99"}}
+	for _, t := range mix {
+		p := t.Latency.percentiles()
+		table.Add("", t.name(), grouped(t.Requests), grouped(t.Accepted), grouped(t.Errors), p[0], p[2])
+	}
+	return table
+}
+
+// stageTable has a row for each stage of a kind, with its verdict.
+func stageTable(r *Record, kind StageKind) doc.Table {
+	table := doc.Table{TextColumns: 1, Head: []string{"verdict", "offered", "answered", "for", "errors", "load p99"}}
+	for _, stage := range r.Stages {
+		if stage.Kind != kind {
+			continue
+		}
+		cells := []string{string(stage.Verdict), "no load", "-", stage.Length().String(), "-", "-"}
+		if l := stage.Load; l != nil {
+			cells[1], cells[2] = l.pace(), figure(l.AchievedRate)+"/s"
+			cells[4], cells[5] = grouped(l.Errors), l.Latency.percentiles()[2]
+		}
+		table.Add(stage.Verdict.alarm(), cells...)
+	}
+	return table
+}
+
+func limitSection(r *Record, _ Format) []doc.Block {
+	steps := stageTable(r, StageLimitStep)
+	if r.Limit == nil && len(steps.Rows) == 0 {
+		return nil
+	}
+	section := doc.Section{Title: "Limit search", Aside: r.Limit.sentence()}
+	if len(steps.Rows) > 0 {
+		section.Add(steps)
+	}
+	return []doc.Block{section}
+}
+
+func (l *Limit) sentence() string {
+	switch {
+	case l == nil || l.HoldsRate == 0 && l.BreaksRate == 0:
+		return "no limit was found"
+	case l.HoldsRate == 0:
+		return "no rate held; it breaks at " + figure(l.BreaksRate) + "/s"
+	case l.BreaksRate == 0:
+		return "holds at " + figure(l.HoldsRate) + "/s; no rate broke it"
+	default:
+		return fmt.Sprintf("holds at %s/s, breaks at %s/s", figure(l.HoldsRate), figure(l.BreaksRate))
+	}
+}

@@ -1,0 +1,246 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/probebench/probebench/report/internal/doc"
+	"github.com/probebench/probebench/targets"
+)
+
+// probeSection says how one probe did under its settings.
+func probeSection(r *Record, p Probe, _ Format) doc.Section {
+	section := doc.Section{Badge: p.Verdict.badge(), Title: string(p.Role), Aside: p.Source}
+	if p.Settings == nil {
+		section.Badge, section.Aside = doc.Span{}, "to be added"
+	}
+	section.Add(probeFacts(r, p))
+	return section
+}
+
+func probeFacts(r *Record, p Probe) doc.Facts {
+	var facts doc.Facts
+	if p.Settings != nil {
+		facts.Add("Settings", settingsSentence(*p.Settings), p.overrides())
+		facts.Add("Missed", p.misses(r)...)
+		facts.Add("Kubelet", p.prediction(r))
+		facts.Add(p.tripNoun(), p.RestartsPerHour.sentence())
+		facts.Add("Events", eventLines(p.Events)...)
+		facts.Add("Margin", p.arithmetic())
+		facts.Add("CPU cost", p.cpuCost())
+	}
+	facts.Add("Cold start", p.startLines()...)
+	facts.Add("Hang test", p.hangSentence())
+	if p.Action == Keep && p.Verdict != Pass {
+		facts.Add("Keep", p.Reason)
+	}
+	return facts
+}
+
+func settingsSentence(s targets.Settings) string {
+	sentence := fmt.Sprintf("timeout %d s, every %d s, trips after %s", s.TimeoutSeconds, s.PeriodSeconds, count(s.FailureThreshold, "failure"))
+	if s.SuccessThreshold > 1 {
+		sentence += fmt.Sprintf(", ready after %d successes", s.SuccessThreshold)
+	}
+	if s.InitialDelaySeconds > 0 {
+		sentence += ", delay " + seconds(s.InitialDelaySeconds)
+	}
+	return sentence
+}
+
+// overrides keeps a verdict on other settings from being taken for one on the workload's own.
+func (p Probe) overrides() string {
+	if p.Declared == nil || p.Kind == targets.KindURL {
+		return ""
+	}
+	var declared []string
+	for _, field := range settingFields {
+		if n := field.of(*p.Declared); n != field.of(*p.Settings) {
+			declared = append(declared, fmt.Sprintf("%s: %d", field.key, n))
+		}
+	}
+	if declared == nil {
+		return ""
+	}
+	return "overridden: the workload itself has " + series(declared, "and")
+}
+
+// misses has a line for each stage in which the probe missed.
+func (p Probe) misses(r *Record) []string {
+	var lines []string
+	for _, stage := range p.ByStage {
+		if sentence := stage.missSentence(); sentence != "" {
+			lines = append(lines, r.stageName(stage.Stage)+": "+sentence)
+		}
+	}
+	if lines == nil {
+		return []string{p.missSentence()}
+	}
+	return lines
+}
+
+func (f Figures) missed() int { return f.Timeouts + f.Failures + f.Discarded }
+
+func (f Figures) missSentence() string {
+	var kinds []string
+	add := func(n int, what string) {
+		if n > 0 {
+			kinds = append(kinds, grouped(n)+" "+what)
+		}
+	}
+	add(f.Timeouts, "late")
+	add(f.Failures, "failed")
+	add(f.Discarded, "discarded")
+	if kinds == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s of %s, %s of the time", series(kinds, "and"), grouped(f.Samples), percent(f.MissRate))
+}
+
+func (p Probe) tripNoun() string {
+	if p.Role == targets.Readiness {
+		return "Unready"
+	}
+	return "Restarts"
+}
+
+// prediction says what the kubelet would have done during the run.
+func (p Probe) prediction(r *Record) string {
+	act := "restart the container"
+	if p.Role == targets.Readiness {
+		act = "mark the pod unready"
+	}
+	if p.TripShare == 0 {
+		if p.missed() == 0 {
+			return ""
+		}
+		return "would not " + act + " within this run"
+	}
+	sentence := "would " + act
+	if p.TripShare < 1 {
+		sentence = fmt.Sprintf("has a %s chance to %s, by when its probes fall; at worst", percent(p.TripShare), act)
+	}
+	trips := slices.DeleteFunc(slices.Clone(p.Marks), func(m Mark) bool { return m.Kind == MarkReady })
+	switch len(trips) {
+	case 0:
+		return strings.TrimSuffix(sentence, "; at worst")
+	case 1:
+		return sentence + " " + r.moment(trips[0].At)
+	default:
+		return fmt.Sprintf("%s %d times, first %s", sentence, len(trips), r.moment(trips[0].At))
+	}
+}
+
+// moment counts from the start of the load, if that had begun.
+func (r *Record) moment(at Millis) string {
+	for _, stage := range r.Stages {
+		if stage.Load != nil && stage.Start <= at {
+			return (at - stage.Start).String() + " after the load began"
+		}
+	}
+	return at.String() + " into the run"
+}
+
+// sentence never gives a rate of 0: a run cannot see a stall that did not happen in it.
+func (r *Rate) sentence() string {
+	if r == nil {
+		return ""
+	}
+	const least = 0.01
+	var rate string
+	switch {
+	case r.High < least:
+		rate = "too rare to put a rate on"
+	case r.Estimate < least:
+		rate = "up to " + figure(r.High) + " an hour"
+	case r.Low < least:
+		rate = fmt.Sprintf("about %s an hour (up to %s)", figure(r.Estimate), figure(r.High))
+	case figure(r.Low) == figure(r.High):
+		rate = "about " + figure(r.Estimate) + " an hour"
+	default:
+		rate = fmt.Sprintf("about %s an hour (%s to %s)", figure(r.Estimate), figure(r.Low), figure(r.High))
+	}
+	return fmt.Sprintf("%s, from %s of misses; rarer stalls can be missed", rate, count(r.Episodes, "episode"))
+}
+
+func eventLines(events []Event) []string {
+	var lines []string
+	for _, event := range events {
+		line := event.Type + " " + event.Reason
+		if event.Count > 1 {
+			line += fmt.Sprintf(" (x%d)", event.Count)
+		}
+		lines = append(lines, line+": "+event.Message)
+	}
+	return lines
+}
+
+func (p Probe) arithmetic() string {
+	s := p.Settings
+	if p.Role == targets.Startup {
+		return "the app is sure to get " + seconds(s.StartBudgetSeconds()) + " to start"
+	}
+	seen := "none seen"
+	if p.LongestStall > 0 {
+		seen = "longest seen " + p.LongestStall.String()
+	}
+	return fmt.Sprintf("survives a %d s stall (%s), detects a hang in %d s", s.SurvivesSeconds(), seen, s.DetectSeconds())
+}
+
+func (p Probe) cpuCost() string {
+	if p.CPUPerCheck == 0 || p.Settings.PeriodSeconds < 1 {
+		return ""
+	}
+	cores := float64(p.CPUPerCheck / millisOfSeconds(p.Settings.PeriodSeconds))
+	cost := fmt.Sprintf("%s every %d s, which is %s of a core", p.CPUPerCheck, p.Settings.PeriodSeconds, percent(cores))
+	if p.CPULimit != "" {
+		cost += " (the limit is " + p.CPULimit + ")"
+	}
+	return cost
+}
+
+func (p Probe) startLines() []string {
+	var lines []string
+	for i, start := range p.Starts {
+		line := start.sentence()
+		if len(p.Starts) > 1 {
+			line = fmt.Sprintf("#%d %s", i+1, line)
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func (s StartResult) sentence() string {
+	sentence := "first answered after " + s.FirstAnswer.String()
+	switch {
+	case s.FirstAnswer == 0:
+		sentence = "never answered"
+	case s.Settled == 0:
+		sentence += ", but never steadily"
+	case s.Settled > s.FirstAnswer:
+		sentence += ", steadily after " + s.Settled.String()
+	}
+	if s.KillShare == 0 {
+		return sentence
+	}
+	killed := "would be killed"
+	if s.KillShare < 1 {
+		killed = "has a " + percent(s.KillShare) + " chance to be killed"
+	}
+	return fmt.Sprintf("%s; %s between %s and %s", sentence, killed, s.KilledFrom, s.KilledUntil)
+}
+
+func (p Probe) hangSentence() string {
+	switch h := p.Hang; {
+	case h == nil:
+		return ""
+	case h.Tripped > 0:
+		return fmt.Sprintf("first failed %s after the app froze, and tripped after %s", h.FirstFailure, h.Tripped)
+	case h.FirstFailure > 0:
+		return fmt.Sprintf("first failed %s after the app froze, and had not tripped after %s", h.FirstFailure, h.Frozen)
+	default:
+		return fmt.Sprintf("did not notice: none of %s failed while the app was frozen for %s", count(h.Probes, "probe"), h.Frozen)
+	}
+}
