@@ -34,8 +34,7 @@ func compose(r *Record, f Format) doc.Document {
 		body = slices.Concat(resultSections(r), weighty)
 	case f == Text:
 		// A terminal is left showing the end, so that is where the fix goes.
-		body = slices.Concat(weighty, evidence(r, f), slight, notesSection(r), adviceSections(r))
-		d.Blocks = append(d.Blocks, body...)
+		d.Blocks = slices.Concat(d.Blocks, weighty, evidence(r, f), slight, notesSection(r), adviceSections(r))
 		return d
 	default:
 		body = slices.Concat(weighty, adviceSections(r), evidence(r, f))

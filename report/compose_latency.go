@@ -13,6 +13,7 @@ import (
 // streamGroup is the probes that send the same request, and so share their latencies.
 type streamGroup struct {
 	record *Record
+	stream Stream
 	probes []Probe
 	// lead is the probe that was judged in the most stages.
 	lead Probe
@@ -20,10 +21,14 @@ type streamGroup struct {
 
 func streamGroups(r *Record) []streamGroup {
 	assessed := slices.DeleteFunc(slices.Clone(r.Probes), func(p Probe) bool { return p.Assessment == nil || p.Skipped != nil })
+	streams := map[string]Stream{}
+	for _, stream := range r.Streams {
+		streams[stream.ID] = stream
+	}
 	var groups []streamGroup
 	for _, probes := range groupBy(assessed, func(p Probe) string { return cmp.Or(p.Stream, p.ID) }) {
 		lead := slices.MaxFunc(probes, func(a, b Probe) int { return cmp.Compare(len(a.ByStage), len(b.ByStage)) })
-		groups = append(groups, streamGroup{r, probes, lead})
+		groups = append(groups, streamGroup{r, streams[lead.Stream], probes, lead})
 	}
 	return groups
 }
@@ -34,14 +39,14 @@ func (g streamGroup) passes() bool {
 
 func (g streamGroup) section(f Format) doc.Section {
 	section := doc.Section{Title: g.lead.request(), Aside: g.lead.owner(), Folded: true}
-	if g.lead.Samples > 0 {
-		section.Add(g.percentileTable())
-		if bars := g.histogram(); len(bars.Rows) > 0 {
-			section.Add(bars)
+	if f == HTML && len(g.stream.Samples)+len(g.stream.Kubelet) > 0 {
+		section.Add(g.timelinePlot())
+		if g.record.Load != nil {
+			section.Add(g.record.loadPlot())
 		}
-		var facts doc.Facts
-		facts.Add("Mean time", g.lead.Phases.sentence())
-		section.Add(facts)
+	}
+	if g.lead.Samples > 0 {
+		section.Add(g.latencyBlocks(f)...)
 	}
 	for _, p := range g.probes {
 		probe := probeSection(g.record, p, f)
@@ -51,6 +56,24 @@ func (g streamGroup) section(f Format) doc.Section {
 		section.Add(probe)
 	}
 	return section
+}
+
+func (g streamGroup) latencyBlocks(f Format) []doc.Block {
+	histogram := drawn(g.histogram())
+	if f == HTML {
+		return []doc.Block{g.percentileTable(), doc.Beside{{g.percentilePlot()}, append(histogram, drawn(g.phaseBars())...)}}
+	}
+	var facts doc.Facts
+	facts.Add("Mean time", g.lead.Phases.sentence())
+	return slices.Concat([]doc.Block{g.percentileTable()}, histogram, []doc.Block{facts})
+}
+
+// drawn leaves out bars of which there are none.
+func drawn(bars doc.Bars) []doc.Block {
+	if len(bars.Rows) == 0 {
+		return nil
+	}
+	return []doc.Block{bars}
 }
 
 func (g streamGroup) percentileTable() doc.Table {
@@ -70,17 +93,20 @@ func (g streamGroup) percentileTable() doc.Table {
 	return table
 }
 
+func (g streamGroup) measured() bool {
+	return slices.ContainsFunc(g.lead.ByStage, func(s StageFigures) bool { return g.record.isStage(s.Stage, StageMeasured) })
+}
+
 // when says which stages the lead probe's own figures are of.
 func (g streamGroup) when() string {
-	for _, stage := range g.lead.ByStage {
-		if g.record.isStage(stage.Stage, StageMeasured) {
-			if g.record.Load == nil {
-				return "without load"
-			}
-			return "under load"
-		}
+	switch {
+	case !g.measured():
+		return "when idle"
+	case g.record.Load == nil:
+		return "without load"
+	default:
+		return "under load"
 	}
-	return "when idle"
 }
 
 // timeouts labels each timeout that the probes have.

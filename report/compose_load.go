@@ -101,12 +101,13 @@ func targetTable(mix []LoadTarget) doc.Table {
 
 // stageTable has a row for each stage of a kind, with its verdict.
 func stageTable(r *Record, kind StageKind) doc.Table {
-	table := doc.Table{TextColumns: 1, Head: []string{"verdict", "offered", "answered", "for", "errors", "load p99"}}
-	for _, stage := range r.Stages {
+	table := doc.Table{TextColumns: 1, Head: []string{"verdict", "offered", "answered", "for", "errors", "load p99", "slowest probe"}}
+	slowest := r.slowestSamples()
+	for i, stage := range r.Stages {
 		if stage.Kind != kind {
 			continue
 		}
-		cells := []string{string(stage.Verdict), "no load", "-", stage.Length().String(), "-", "-"}
+		cells := []string{string(stage.Verdict), "no load", "-", stage.Length().String(), "-", "-", slowest[i].took()}
 		if l := stage.Load; l != nil {
 			cells[1], cells[2] = l.pace(), figure(l.AchievedRate)+"/s"
 			cells[4], cells[5] = grouped(l.Errors), l.Latency.percentiles()[2]
@@ -116,12 +117,26 @@ func stageTable(r *Record, kind StageKind) doc.Table {
 	return table
 }
 
-func limitSection(r *Record, _ Format) []doc.Block {
+func (s Sample) took() string {
+	switch {
+	case s.Finished == 0:
+		return "-"
+	case s.CutOff:
+		return "≥ " + s.Finished.String()
+	default:
+		return s.Finished.String()
+	}
+}
+
+func limitSection(r *Record, f Format) []doc.Block {
 	steps := stageTable(r, StageLimitStep)
 	if r.Limit == nil && len(steps.Rows) == 0 {
 		return nil
 	}
 	section := doc.Section{Title: "Limit search", Aside: r.Limit.sentence()}
+	if len(steps.Rows) > 0 && f == HTML {
+		section.Add(limitPlot(r))
+	}
 	if len(steps.Rows) > 0 {
 		section.Add(steps)
 	}

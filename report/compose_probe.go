@@ -10,12 +10,18 @@ import (
 )
 
 // probeSection says how one probe did under its settings.
-func probeSection(r *Record, p Probe, _ Format) doc.Section {
+func probeSection(r *Record, p Probe, f Format) doc.Section {
 	section := doc.Section{Badge: p.Verdict.badge(), Title: string(p.Role), Aside: p.Source}
 	if p.Settings == nil {
 		section.Badge, section.Aside = doc.Span{}, "to be added"
 	}
 	section.Add(probeFacts(r, p))
+	if f == HTML && len(p.Starts) > 0 {
+		section.Add(drawn(p.startBars())...)
+	}
+	if f == HTML && len(p.Grid) > 0 && p.Settings != nil {
+		section.Add(p.settingsGrid())
+	}
 	return section
 }
 
@@ -205,7 +211,7 @@ func (p Probe) startLines() []string {
 	for i, start := range p.Starts {
 		line := start.sentence()
 		if len(p.Starts) > 1 {
-			line = fmt.Sprintf("#%d %s", i+1, line)
+			line = fmt.Sprintf("start %d: %s", i+1, line)
 		}
 		lines = append(lines, line)
 	}

@@ -35,11 +35,11 @@ var formats = []struct {
 }{
 	{Text, []string{".txt", ".text"}, renderText},
 	{JSON, []string{".json"}, renderJSON},
-	{JUnit, []string{".xml"}, nil},
-	{Markdown, []string{".md", ".markdown"}, nil},
-	{SARIF, []string{".sarif", ".sarif.json"}, nil},
-	{HLog, []string{".hlog"}, nil},
-	{HTML, []string{".html", ".htm"}, nil},
+	{JUnit, []string{".xml"}, renderJUnit},
+	{Markdown, []string{".md", ".markdown"}, renderMarkdown},
+	{SARIF, []string{".sarif", ".sarif.json"}, renderSARIF},
+	{HLog, []string{".hlog"}, renderHLog},
+	{HTML, []string{".html", ".htm"}, renderHTML},
 }
 
 // Formats lists every format.
@@ -88,7 +88,7 @@ func FormatOf(path string) (Format, error) {
 // Write renders r, which it does not change. It writes nothing unless all of r could be rendered.
 func Write(w io.Writer, r *Record, f Format, style Style) error {
 	for _, known := range formats {
-		if known.format != f || known.render == nil {
+		if known.format != f {
 			continue
 		}
 		rendered, err := known.render(r, style)
@@ -103,4 +103,12 @@ func Write(w io.Writer, r *Record, f Format, style Style) error {
 
 func renderText(r *Record, style Style) ([]byte, error) {
 	return []byte(compose(r, Text).Terminal(style.Color)), nil
+}
+
+func renderMarkdown(r *Record, _ Style) ([]byte, error) {
+	return []byte(compose(r, Markdown).Markdown()), nil
+}
+
+func renderHTML(r *Record, _ Style) ([]byte, error) {
+	return []byte(compose(r, HTML).HTML()), nil
 }

@@ -106,6 +106,29 @@ type Bar struct {
 	Rule  bool
 }
 
+// Grid is a table of outcomes. Only HTML shows it.
+type Grid struct {
+	Title, Caption string
+	// Head begins with the title of the rows' names.
+	Head []string
+	Rows []GridRow
+}
+
+// GridRow has a cell for each column after its name.
+type GridRow struct {
+	Name  string
+	Cells []GridCell
+}
+
+// GridCell stands out if it has a Note.
+type GridCell struct {
+	Span
+	Note string
+}
+
+// Beside sets its parts side by side where there is room. Only HTML shows it.
+type Beside [][]Block
+
 func (Span) block()    {}
 func (Section) block() {}
 func (List) block()    {}
@@ -113,3 +136,6 @@ func (Facts) block()   {}
 func (Table) block()   {}
 func (Code) block()    {}
 func (Bars) block()    {}
+func (Grid) block()    {}
+func (Beside) block()  {}
+func (Plot) block()    {}
