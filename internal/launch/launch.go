@@ -1,0 +1,38 @@
+// Package launch runs the user's commands on this machine: the app, and exec
+// probes. As in a container, a command's other processes end when it does, and
+// none outlives probebench, however probebench ends.
+//
+// On Linux and macOS a watchdog process sees to that, so a program that uses
+// this package must call [RunWatchdogIfAsked]. On Windows a job object does.
+package launch
+
+import "time"
+
+const (
+	// stopGrace is how long an app gets between being asked to stop and being killed.
+	stopGrace = 2 * time.Second
+	// outputGrace bounds the wait for output that an escaped process holds open.
+	outputGrace = time.Second
+)
+
+// An order says what to run. Without a Timeout it runs until it is stopped.
+type order struct {
+	Command []string
+	Timeout time.Duration
+}
+
+// An ending is how a command ended.
+type ending struct {
+	// Status is the exit status, or 128 plus the signal, as a runtime reports it.
+	Status int
+	// Clause is such as "exit status 1" or "signal: killed".
+	Clause   string
+	TimedOut bool
+	Elapsed  time.Duration
+	// CPU is that of all the command's processes.
+	CPU time.Duration
+}
+
+// A startError says that the command is to blame for not starting. Any other
+// error of startTree is this machine's.
+type startError struct{ error }
