@@ -36,6 +36,10 @@ type Probe struct {
 	// has them, before any flag overrode them.
 	Declared    *targets.Settings `json:"declared,omitempty"`
 	Fingerprint string            `json:"fingerprint,omitempty"`
+	// SentWith are the settings that the kubelet stream was sent with.
+	SentWith *targets.Settings `json:"sentWith,omitempty"`
+	// BetterCheck is YAML for a command that can notice a hang, where one is known.
+	BetterCheck string `json:"betterCheck,omitempty"`
 	// Skipped is the reason why the probe was not sent.
 	Skipped *string `json:"skipped"`
 

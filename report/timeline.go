@@ -61,16 +61,19 @@ type Stream struct {
 	Samples []Sample `json:"samples"`
 	// Kubelet has the probes that were sent with the real period and timeout, by probe ID.
 	Kubelet map[string][]Sample `json:"kubelet,omitempty"`
-	// OtherHost is one idle attempt under another Host header: the pod IP for
-	// a loopback URL, and localhost for a request that the app rejected.
-	OtherHost *HostCheck `json:"otherHost,omitempty"`
+	// HostRejection is set where the app answers one Host header and not another.
+	HostRejection *HostRejection `json:"hostRejection,omitempty"`
 }
 
-// HostCheck is an attempt that differs from its stream's only in the Host header.
-type HostCheck struct {
-	Host     string `json:"host"`
-	Loopback bool   `json:"loopback"`
-	Sample   Sample `json:"sample"`
+// HostRejection is a request that passed or failed by its Host header alone.
+type HostRejection struct {
+	Accepted string `json:"accepted"`
+	Rejected string `json:"rejected"`
+	// Status is 0 where the app closed the connection instead.
+	Status int `json:"status"`
+	// Adopted says that the stream went on with the accepted Host, since the
+	// app is told its real pod IP and the rejected one was only a stand-in.
+	Adopted bool `json:"adopted,omitempty"`
 }
 
 // Sample is one attempt, sent in the stage Record.Stages[Stage].
