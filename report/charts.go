@@ -39,7 +39,7 @@ func timeoutRules(timeouts map[Millis]string) []doc.Tick {
 func (g streamGroup) percentilePlot() doc.Plot {
 	const nines, steps = 3, 90
 	plot := doc.Plot{
-		Title: "Latency by percentile", Height: 170, Rules: timeoutRules(g.timeouts()),
+		Title: "Latency by percentile", Height: 140, Rules: timeoutRules(g.timeouts()), RulesRight: true,
 		X: doc.Axis{Max: nines, Ticks: []doc.Tick{
 			{At: math.Log10(2), Label: "p50"}, {At: 1, Label: "p90"}, {At: 2, Label: "p99"}, {At: 3, Label: "p99.9"},
 		}},

@@ -121,7 +121,7 @@ func (r *Record) loadPlot() doc.Plot {
 	for _, stage := range r.Stages {
 		open = open || stage.Load != nil && stage.Load.OfferedRate > 0
 		from := stage.Start
-		for _, tick := range wholeTicks(stage) {
+		for _, tick := range steadyTicks(stage) {
 			hold(&offered, from, tick.At, tick.Due)
 			hold(&answered, from, tick.At, tick.Answered)
 			from = tick.At
@@ -138,20 +138,28 @@ func (r *Record) loadPlot() doc.Plot {
 	return plot
 }
 
-// wholeTicks joins a short tick to the one before it, since a rate over a few
-// milliseconds is mostly noise. A stage without load gets one empty tick.
-func wholeTicks(stage Stage) []LoadTick {
-	const shortest = 500
-	if len(stage.Ticks) == 0 {
-		return []LoadTick{{At: stage.End}}
-	}
-	var ticks []LoadTick
-	for _, tick := range stage.Ticks {
-		if last := len(ticks) - 1; last >= 0 && tick.At-ticks[last].At < shortest {
-			tick.Due, tick.Answered = tick.Due+ticks[last].Due, tick.Answered+ticks[last].Answered
-			ticks = ticks[:last]
+// steadyTicks joins ticks until each has enough time and requests for its rate
+// to be more than noise. A stage without load gets one empty tick.
+func steadyTicks(stage Stage) []LoadTick {
+	const (
+		shortest, longest Millis = 900, 4900
+		enough                   = 8
+	)
+	var (
+		ticks []LoadTick
+		sum   LoadTick
+	)
+	from := stage.Start
+	for i, tick := range stage.Ticks {
+		sum = LoadTick{At: tick.At, Due: sum.Due + tick.Due, Answered: sum.Answered + tick.Answered}
+		length, left := tick.At-from, stage.Ticks[len(stage.Ticks)-1].At-tick.At
+		steady := length >= longest || length >= shortest && max(sum.Due, sum.Answered) >= enough
+		if steady && left >= shortest || i == len(stage.Ticks)-1 {
+			ticks, sum, from = append(ticks, sum), LoadTick{}, tick.At
 		}
-		ticks = append(ticks, tick)
+	}
+	if ticks == nil {
+		return []LoadTick{{At: stage.End}}
 	}
 	return ticks
 }

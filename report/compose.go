@@ -6,6 +6,7 @@ import (
 
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/report/internal/doc"
+	"github.com/probebench/probebench/targets"
 )
 
 // compose decides what the formats for people say, and in which order.
@@ -139,8 +140,12 @@ func listingSection(r *Record) []doc.Block {
 		if s == nil {
 			continue
 		}
+		detects := "-"
+		if p.Role != targets.Startup && checkSettings(*s) == nil {
+			detects = seconds(s.DetectSeconds())
+		}
 		table.Add("", string(p.Role), p.request(), seconds(s.InitialDelaySeconds), seconds(s.PeriodSeconds),
-			seconds(s.TimeoutSeconds), grouped(s.FailureThreshold)+"/"+grouped(s.SuccessThreshold), seconds(s.DetectSeconds()))
+			seconds(s.TimeoutSeconds), grouped(s.FailureThreshold)+"/"+grouped(s.SuccessThreshold), detects)
 	}
 	return []doc.Block{doc.Section{Title: "Effective settings", Folded: true, Blocks: []doc.Block{
 		table,

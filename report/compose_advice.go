@@ -2,8 +2,8 @@ package report
 
 import (
 	"fmt"
-	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -26,42 +26,42 @@ var settingFields = []struct {
 }
 
 // adviceSections give each change, and each reason for recommending none.
+// What goes for several probes of a container is said once.
 func adviceSections(r *Record) []doc.Block {
-	var (
-		blocks   []doc.Block
-		declined []Probe
-	)
-	for _, p := range r.Probes {
-		switch {
-		case p.Assessment == nil || p.Skipped != nil:
-		case p.Recommended != nil:
-			blocks = append(blocks, adviceSection(p))
-		case p.Action == Decline:
-			declined = append(declined, p)
+	advised := slices.DeleteFunc(slices.Clone(r.Probes), func(p Probe) bool {
+		return p.Assessment == nil || p.Skipped != nil || p.Recommended == nil && p.Action != Decline
+	})
+	advice := func(p Probe) string {
+		if p.Recommended == nil {
+			return fmt.Sprint(p.owner(), p.Reason)
 		}
+		return fmt.Sprint(p.owner(), p.Reason, p.Settings, p.Recommended, p.Role == targets.Startup)
 	}
-	for _, same := range groupBy(declined, func(p Probe) [2]string { return [2]string{p.owner(), p.Reason} }) {
-		probes := []string{same[0].ID}
-		for _, p := range same[1:] {
-			probes = append(probes, path.Base(p.ID))
-		}
-		blocks = append(blocks, doc.Section{
-			Title:  "No setting to recommend for " + series(probes, "and"),
-			Blocks: []doc.Block{doc.Span{Text: same[0].Reason}},
-		})
+	var sections []doc.Block
+	for _, same := range groupBy(advised, advice) {
+		sections = append(sections, adviceSection(same))
 	}
-	return blocks
+	return sections
 }
 
-func adviceSection(p Probe) doc.Section {
-	section := doc.Section{Title: "Change " + p.ID, Aside: p.Source}
-	if p.Settings == nil {
+func adviceSection(same []Probe) doc.Section {
+	p := same[0]
+	ids, sources := nameAll(same)
+	section := doc.Section{Title: "Change " + ids, Aside: sources}
+	var why []doc.Block
+	switch {
+	case p.Recommended == nil:
+		return doc.Section{Title: "No setting to recommend for " + ids, Blocks: []doc.Block{doc.Span{Text: p.Reason}}}
+	case p.Settings == nil:
 		section.Title = "Add a " + p.Role.Field() + " to " + p.owner()
-		section.Add(doc.Span{Text: p.Reason})
-	} else {
-		section.Add(changeTable(p.Role, *p.Settings, *p.Recommended), doc.Span{Text: p.Reason})
+	default:
+		why = append(why, changeTable(p.Role, *p.Settings, *p.Recommended))
 	}
-	section.Add(doc.Code{Language: "yaml", Text: p.recommendedYAML()})
+	var yaml []string
+	for _, p := range same {
+		yaml = append(yaml, p.recommendedYAML())
+	}
+	section.Add(doc.Beside{append(why, doc.Span{Text: p.Reason}), {doc.Code{Language: "yaml", Text: strings.Join(yaml, "\n")}}})
 	return section
 }
 
@@ -107,7 +107,7 @@ func (p Probe) recommendedYAML() string {
 func (p Probe) handlerYAML() []string {
 	lines := []string{string(p.Handler) + ":"}
 	if p.Handler == targets.Exec {
-		return append(lines, "  command: []  # copy the command of the livenessProbe")
+		return append(lines, "  command: []  # copy it from livenessProbe")
 	}
 	if p.Path != "" {
 		lines = append(lines, "  path: "+yamlString(p.Path))
@@ -123,7 +123,7 @@ func (p Probe) handlerYAML() []string {
 		lines = append(lines, "  scheme: HTTPS")
 	}
 	if p.Handler == targets.HTTPGet {
-		lines = append(lines, "  # copy any httpHeaders, host and protocol of the livenessProbe")
+		lines = append(lines, "  # copy livenessProbe's httpHeaders, host or protocol, if any")
 	}
 	return lines
 }

@@ -72,7 +72,7 @@ func (r *Route) sentence() string {
 	case r.TunnelDelay == nil:
 		return "through a port-forward"
 	default:
-		return "through a port-forward, which adds " + r.TunnelDelay.sentence()
+		return fmt.Sprintf("through a port-forward, which adds %s (p99 %s)", r.TunnelDelay.P50, r.TunnelDelay.P99)
 	}
 }
 

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -90,8 +89,7 @@ func (f Finding) badge() doc.Span {
 	}
 }
 
-// places names the findings' probes, a line for each container, as in
-// "api.yaml:41, 48 deployment/api/web liveness and readiness".
+// places names the findings' probes, a line for each container.
 func places(findings []Finding) []string {
 	container := func(f Finding) [2]string {
 		file, _ := splitSource(f.Source)
@@ -99,18 +97,30 @@ func places(findings []Finding) []string {
 	}
 	var all []string
 	for _, group := range groupBy(findings, container) {
-		source, probes := group[0].Source, []string{group[0].Probe}
-		for i, f := range group[1:] {
-			if _, line := splitSource(f.Source); line > 0 && f.Source != group[i].Source {
-				source += "," + strconv.Itoa(line)
-			}
-			if f.Probe != group[i].Probe {
-				probes = append(probes, path.Base(f.Probe))
-			}
+		probes := make([]Probe, len(group))
+		for i, f := range group {
+			probes[i] = Probe{ID: f.Probe, Source: f.Source}
 		}
-		all = append(all, strings.TrimSpace(source+" "+series(probes, "and")))
+		if ids, sources := nameAll(probes); ids+sources != "" {
+			all = append(all, strings.TrimSpace(sources+" "+ids))
+		}
 	}
-	return slices.DeleteFunc(all, func(place string) bool { return place == "" })
+	return all
+}
+
+// nameAll names probes of one container, as in "deployment/api/web/liveness
+// and readiness" and "api.yaml:41,48".
+func nameAll(probes []Probe) (ids, sources string) {
+	names, places := []string{probes[0].ID}, []string{probes[0].Source}
+	for i, p := range probes[1:] {
+		if _, line := splitSource(p.Source); line > 0 && p.Source != probes[i].Source {
+			places = append(places, strconv.Itoa(line))
+		}
+		if p.ID != probes[i].ID {
+			names = append(names, path.Base(p.ID))
+		}
+	}
+	return series(names, "and"), strings.Join(places, ",")
 }
 
 // splitSource takes "file:line" apart. The line is 0 where there is none.

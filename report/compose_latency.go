@@ -48,23 +48,17 @@ func (g streamGroup) section(f Format) doc.Section {
 	if g.lead.Samples > 0 {
 		section.Add(g.latencyBlocks(f)...)
 	}
-	for _, p := range g.probes {
-		probe := probeSection(g.record, p, f)
-		if p.owner() != g.lead.owner() {
-			probe.Title = p.ID
-		}
-		section.Add(probe)
-	}
+	section.Add(g.probeSections(f)...)
 	return section
 }
 
 func (g streamGroup) latencyBlocks(f Format) []doc.Block {
 	histogram := drawn(g.histogram())
 	if f == HTML {
-		return []doc.Block{g.percentileTable(), doc.Beside{{g.percentilePlot()}, append(histogram, drawn(g.phaseBars())...)}}
+		return []doc.Block{doc.Beside{{g.percentileTable(), g.percentilePlot()}, append(histogram, drawn(g.phaseBars())...)}}
 	}
 	var facts doc.Facts
-	facts.Add("Mean time", g.lead.Phases.sentence())
+	facts.Add("On average", g.lead.Phases.sentence())
 	return slices.Concat([]doc.Block{g.percentileTable()}, histogram, []doc.Block{facts})
 }
 

@@ -9,20 +9,37 @@ import (
 	"github.com/probebench/probebench/targets"
 )
 
-// probeSection says how one probe did under its settings.
-func probeSection(r *Record, p Probe, f Format) doc.Section {
-	section := doc.Section{Badge: p.Verdict.badge(), Title: string(p.Role), Aside: p.Source}
-	if p.Settings == nil {
-		section.Badge, section.Aside = doc.Span{}, "to be added"
+// probeSections say how each probe did under its settings, once for those that did the same.
+func (g streamGroup) probeSections(f Format) []doc.Block {
+	content := func(p Probe) []doc.Block {
+		var blocks []doc.Block
+		if facts := probeFacts(g.record, p); len(facts) > 0 {
+			blocks = append(blocks, facts)
+		}
+		if f == HTML && len(p.Starts) > 0 {
+			blocks = append(blocks, drawn(p.startBars())...)
+		}
+		if f == HTML && len(p.Grid) > 0 && p.Settings != nil {
+			blocks = append(blocks, p.settingsGrid())
+		}
+		return blocks
 	}
-	section.Add(probeFacts(r, p))
-	if f == HTML && len(p.Starts) > 0 {
-		section.Add(drawn(p.startBars())...)
+	var sections []doc.Block
+	for _, same := range groupBy(g.probes, func(p Probe) string { return fmt.Sprint(p.owner(), p.Verdict, content(p)) }) {
+		p := same[0]
+		section := doc.Section{Badge: p.Verdict.badge(), Blocks: content(p)}
+		section.Title, section.Aside = nameAll(same)
+		if p.owner() == g.lead.owner() {
+			section.Title = strings.TrimPrefix(section.Title, p.owner()+"/")
+		}
+		if p.Settings == nil {
+			section.Badge, section.Aside = doc.Span{}, "to be added"
+		}
+		if len(section.Blocks) > 0 {
+			sections = append(sections, section)
+		}
 	}
-	if f == HTML && len(p.Grid) > 0 && p.Settings != nil {
-		section.Add(p.settingsGrid())
-	}
-	return section
+	return sections
 }
 
 func probeFacts(r *Record, p Probe) doc.Facts {
@@ -125,12 +142,12 @@ func (p Probe) prediction(r *Record) string {
 	}
 	sentence := "would " + act
 	if p.TripShare < 1 {
-		sentence = fmt.Sprintf("has a %s chance to %s, by when its probes fall; at worst", percent(p.TripShare), act)
+		sentence = fmt.Sprintf("may %s (%s chance within this run), at worst", act, percent(p.TripShare))
 	}
 	trips := slices.DeleteFunc(slices.Clone(p.Marks), func(m Mark) bool { return m.Kind == MarkReady })
 	switch len(trips) {
 	case 0:
-		return strings.TrimSuffix(sentence, "; at worst")
+		return strings.TrimSuffix(sentence, ", at worst")
 	case 1:
 		return sentence + " " + r.moment(trips[0].At)
 	default:
@@ -233,7 +250,7 @@ func (s StartResult) sentence() string {
 	}
 	killed := "would be killed"
 	if s.KillShare < 1 {
-		killed = "has a " + percent(s.KillShare) + " chance to be killed"
+		killed = "may be killed (" + percent(s.KillShare) + " chance)"
 	}
 	return fmt.Sprintf("%s; %s between %s and %s", sentence, killed, s.KilledFrom, s.KilledUntil)
 }

@@ -27,7 +27,6 @@ type (
 		Tests      int             `xml:"tests,attr"`
 		Failures   int             `xml:"failures,attr"`
 		Errors     int             `xml:"errors,attr"`
-		Skipped    int             `xml:"skipped,attr"`
 		Properties []junitProperty `xml:"properties>property"`
 		Cases      []junitCase     `xml:"testcase"`
 		Out        string          `xml:"system-out"`
@@ -41,13 +40,12 @@ type (
 		Class   string        `xml:"classname,attr"`
 		Name    string        `xml:"name,attr"`
 		Time    string        `xml:"time,attr"`
-		Skipped *junitProblem `xml:"skipped"`
 		Error   *junitProblem `xml:"error"`
 		Failure *junitProblem `xml:"failure"`
 	}
 	junitProblem struct {
 		Message string `xml:"message,attr"`
-		Type    string `xml:"type,attr,omitempty"`
+		Type    string `xml:"type,attr"`
 		Detail  string `xml:",chardata"`
 	}
 )
@@ -104,9 +102,10 @@ func (s *junitSuite) addProbe(r *Record, p Probe, findings []Finding) {
 	switch {
 	case fault >= 0:
 		verdict, message = Fail, findings[fault].Message
+	case p.Skipped != nil && r.Verdict == Pass:
+		return
 	case p.Skipped != nil:
-		c.Skipped = &junitProblem{Message: doc.Line(*p.Skipped)}
-		s.Skipped++
+		verdict, message = Inconclusive, "skipped: "+*p.Skipped
 	case p.Assessment != nil:
 		verdict = p.Verdict
 	case p.Result != "" && !p.Result.Passed():

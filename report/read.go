@@ -91,7 +91,7 @@ func readJSON(r io.Reader, limit int64) ([]byte, error) {
 func explainJSON(err error, data []byte) error {
 	lineAt := func(offset int64) int { return 1 + bytes.Count(data[:min(int(offset), len(data))], []byte("\n")) }
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		if int(syntax.Offset) >= len(data) {
+		if errors.Is(json.NewDecoder(bytes.NewReader(data)).Decode(&struct{}{}), io.ErrUnexpectedEOF) {
 			return fmt.Errorf("the record is cut short at line %d: it was not written or copied to its end", lineAt(syntax.Offset))
 		}
 		return fmt.Errorf("the record is not valid JSON: line %d: %w", lineAt(syntax.Offset), err)

@@ -126,7 +126,7 @@ type GridCell struct {
 	Note string
 }
 
-// Beside sets its parts side by side where there is room. Only HTML shows it.
+// Beside sets its parts side by side where there is room, and else one after another.
 type Beside [][]Block
 
 func (Span) block()    {}

@@ -55,6 +55,8 @@ func (m *markdown) blocks(blocks []Block, level int) {
 				m.write("- " + inline(item) + "\n")
 			}
 			m.write("\n")
+		case Beside:
+			m.blocks(slices.Concat(b...), level)
 		case Facts:
 			m.facts(b)
 		case Section:
@@ -77,8 +79,10 @@ func (m *markdown) section(s Section, level int) {
 		title = s.Badge.Text + ": " + title
 	}
 	if !s.Folded {
+		if s.Aside != "" {
+			title += " · " + s.Aside
+		}
 		m.write(strings.Repeat("#", level) + " " + inline(title) + "\n\n")
-		m.paragraph(s.Aside)
 		m.blocks(s.Blocks, level+1)
 		return
 	}

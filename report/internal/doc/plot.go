@@ -13,8 +13,10 @@ type Plot struct {
 	X, Y   Axis
 	Bands  []Band
 	// Rules are horizontal lines.
-	Rules  []Tick
-	Series []Series
+	Rules []Tick
+	// RulesRight puts their labels at the right, for data that crosses them at the left.
+	RulesRight bool
+	Series     []Series
 }
 
 // Axis spans Min to Max. What lies outside is drawn at its edge.

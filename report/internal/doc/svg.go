@@ -4,7 +4,7 @@ package doc
 // fills any width while its text and markers keep their size.
 
 const markerShapes = `<svg class="shapes" aria-hidden="true"><defs>
-<circle id="dot" r="2.4" stroke="none"/>
+<circle id="dot" r="2.4"/>
 <path id="cross" d="M-3-3 3 3M-3 3 3-3" stroke-width="1.5"/>
 <path id="square" d="M-3-3H3V3H-3Z" fill="none" stroke-width="1.3"/>
 <path id="diamond" d="M0-6 6 0 0 6-6 0Z" stroke="none"/>
@@ -33,11 +33,15 @@ func (p *page) plot(c Plot) {
 	for _, series := range c.Series {
 		p.series(c, series)
 	}
+	labelX, anchor := "0.5%", "start"
+	if c.RulesRight {
+		labelX, anchor = "100%", "end"
+	}
 	for i, rule := range c.Rules {
 		// Rules can lie close together, so their labels take turns above and below.
 		y := c.y(rule.At)
-		p.printf(`<line class="limit" x2="100%%" y1="%.1f" y2="%.1f"/><text class="limit" x="4" y="%.1f">%s</text>`,
-			y, y, y-5+19*float64((len(c.Rules)-1-i)%2), rule.Label)
+		p.printf(`<line class="limit" x2="100%%" y1="%.1f" y2="%.1f"/><text class="limit" x="%s" text-anchor="%s" y="%.1f">%s</text>`,
+			y, y, labelX, anchor, y-5+19*float64((len(c.Rules)-1-i)%2), rule.Label)
 	}
 	p.printf("</svg></div>")
 	p.key(c)
@@ -63,7 +67,12 @@ func (p *page) bands(c Plot) {
 
 func (p *page) series(c Plot, s Series) {
 	points := thin(s.Points, c.X)
-	p.printf("\n"+`<g class="series %s">`, s.Tone)
+	// A handful of dots is easily overlooked, so they get an outline.
+	outline := 0
+	if len(points) < 20 {
+		outline = 3
+	}
+	p.printf("\n"+`<g class="series %s" stroke-width="%d">`, s.Tone, outline)
 	if s.Shape.isLine() {
 		// A polyline takes no percentages, so it gets a stretched coordinate system.
 		p.printf(`<svg viewBox="0 0 100 %d" preserveAspectRatio="none"><polyline class="%s" points="`, c.Height, s.Shape)

@@ -73,6 +73,8 @@ func (t *terminal) blocks(blocks []Block) {
 			for _, item := range b {
 				t.hanging("- ", 2, Span{Text: item})
 			}
+		case Beside:
+			t.blocks(slices.Concat(b...))
 		case Facts:
 			t.facts(b)
 		case Section:
@@ -131,7 +133,7 @@ func (t *terminal) facts(facts Facts) {
 func (t *terminal) table(table Table) {
 	head := Table{}
 	head.Add(Quiet, table.Head...)
-	rows := append(head.Rows, table.Rows...)
+	rows := slices.Concat(head.Rows, table.Rows)
 
 	widths := make([]int, len(table.Head))
 	for _, row := range rows {
