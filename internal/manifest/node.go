@@ -36,14 +36,14 @@ type Node struct {
 	Anchored bool
 	// Alias says that the node is written as *name. Its children stand at the anchor.
 	Alias bool
-	// Substituted says that the value comes from a Template's parameter.
-	Substituted bool
 	// Offset counts bytes of [File.Text] up to the node, or up to its anchor or tag.
 	Offset int
 	Line   int
 	Text   string
-	Items  []*Node
-	Fields []Field
+	// Written is what the file has, where Text comes from a Template's parameters.
+	Written string
+	Items   []*Node
+	Fields  []Field
 }
 
 // Field is an entry of a mapping.

@@ -50,7 +50,7 @@ func (p parameters) substituteText(node *Node) (err error) {
 			return reference
 		}
 		err = p.expansion.spend(len(value))
-		node.Substituted = true
+		node.Written = written
 		// ${{NAME}} on its own gives a value that need not be a string.
 		if reference == written && strings.HasPrefix(reference, "${{") {
 			if _, notNumber := strconv.ParseFloat(value, 64); notNumber == nil {

@@ -11,9 +11,7 @@ import (
 // Workload is an object that holds pod specs.
 type Workload struct {
 	APIVersion, Kind, Namespace, Name string
-	// InTemplate says that the object is one of an OpenShift Template's.
-	InTemplate bool
-	Pods       []Pod
+	Pods                              []Pod
 }
 
 // Pod is a pod spec.
@@ -93,7 +91,6 @@ func (s *finder) object(node *Node, implied Workload) error {
 		Kind:       cmp.Or(node.Get("kind").Scalar(), implied.Kind),
 		Namespace:  node.Get("metadata", "namespace").Scalar(),
 		Name:       cmp.Or(node.Get("metadata", "name").Scalar(), node.Get("metadata", "generateName").Scalar()),
-		InTemplate: implied.InTemplate,
 	}
 	if again, _ := node.Field("kind"); again.Replaces != 0 && node.Get("apiVersion") != nil {
 		return s.file.errorAt(again.Key.Line, errors.New("the document has a second kind; put a line of --- between two objects"))
@@ -110,7 +107,7 @@ func (s *finder) object(node *Node, implied Workload) error {
 		if err != nil {
 			return s.file.errorAt(node.Line, err)
 		}
-		return s.objects(objects, Workload{InTemplate: true})
+		return s.objects(objects, Workload{})
 	}
 	return s.workload(node, workload)
 }

@@ -146,8 +146,10 @@ func pairUp(source *yaml.Node, children []*Node) ([]Field, error) {
 	return entries.fields, nil
 }
 
-// oldBooleans are strings in YAML 1.2, but kubectl reads YAML 1.1.
 var oldBooleans = strings.Fields("y Y yes Yes YES on On ON n N no No NO off Off OFF")
+
+// IsOldBoolean reports whether a word is a string in YAML 1.2, but a boolean in YAML 1.1, which kubectl reads.
+func IsOldBoolean(word string) bool { return slices.Contains(oldBooleans, word) }
 
 func scalarKind(source *yaml.Node) Kind {
 	switch source.ShortTag() {
@@ -158,7 +160,7 @@ func scalarKind(source *yaml.Node) Kind {
 	case "!!int", "!!float":
 		return Number
 	}
-	if source.Style == 0 && slices.Contains(oldBooleans, source.Value) {
+	if source.Style == 0 && IsOldBoolean(source.Value) {
 		return Bool
 	}
 	return String

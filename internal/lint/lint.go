@@ -1,0 +1,110 @@
+// Package lint finds what is wrong with probes from their settings alone.
+package lint
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
+)
+
+// Check lists the findings on the probes, in the probes' order.
+func Check(probes []targets.Probe) []report.Finding {
+	return slices.Concat(CheckEach(probes)...)
+}
+
+// CheckEach is [Check] with each probe's findings at that probe's index.
+func CheckEach(probes []targets.Probe) [][]report.Finding {
+	readiness := map[containerKey]*targets.Probe{}
+	for i, probe := range probes {
+		if probe.Role == targets.Readiness && len(probe.Problems) == 0 {
+			readiness[containerOf(probe)] = &probes[i]
+		}
+	}
+	findings := make([][]report.Finding, len(probes))
+	for i, probe := range probes {
+		findings[i] = check(subject{probe, readiness[containerOf(probe)]})
+	}
+	return findings
+}
+
+type containerKey struct{ file, namespace, kind, workload, name string }
+
+func containerOf(p targets.Probe) containerKey {
+	return containerKey{p.Source.File, p.Namespace, p.Kind, p.Workload, p.Container.Name}
+}
+
+// subject is a probe, and the readiness probe of its container if there is one.
+type subject struct {
+	targets.Probe
+	readiness *targets.Probe
+}
+
+// rules return nil where they have nothing to say.
+var rules = []func(subject) *report.Finding{
+	unknownPortName, execNeedsShell, execCannotFail,
+	restartBeforeUnready, tcpLiveness, startupBudget, defaultTimeout, timeoutExceedsPeriod,
+}
+
+func check(probe subject) []report.Finding {
+	var findings []report.Finding
+	add := func(finding report.Finding, source targets.Source) {
+		finding.Probe, finding.Source, finding.Basis = probe.ID(), source.String(), report.Observed
+		findings = append(findings, finding)
+	}
+	for _, problem := range probe.Problems {
+		add(invalidProbe(problem), problem.Source)
+	}
+	// What an invalid probe's settings are is not known yet.
+	if len(findings) > 0 {
+		return findings
+	}
+	for _, rule := range rules {
+		if finding := rule(probe); finding != nil {
+			add(*finding, probe.Source)
+		}
+	}
+	return findings
+}
+
+func invalidProbe(problem targets.Problem) report.Finding {
+	return report.Finding{
+		ID: report.InvalidProbe, Severity: report.SeverityError,
+		Message: problem.Message + endOfSentence(problem.Message),
+		Remedy: "Correct it: as written, the probe is rejected or loses the field. " +
+			"If the file is only a patch or a template, lint what it renders to.",
+	}
+}
+
+func endOfSentence(text string) string {
+	if text == "" || text[len(text)-1] == '?' {
+		return ""
+	}
+	return "."
+}
+
+func unknownPortName(p subject) *report.Finding {
+	if p.Request.PortName == "" || p.Request.Port != 0 {
+		return nil
+	}
+	return &report.Finding{
+		ID: report.UnknownPortName, Severity: report.SeverityError,
+		Message: fmt.Sprintf("The container declares no port named %q, so the kubelet cannot send this probe and %s.",
+			p.Request.PortName, neverCounted(p.Role)),
+		Remedy:  "Give the port as a number, or declare the name on this container. Another container's ports do not count.",
+		Snippet: fmt.Sprintf("ports:\n  - name: %s\n    containerPort: PORT", p.Request.PortName),
+	}
+}
+
+// neverCounted is what comes of a probe whose every result the kubelet discards.
+func neverCounted(role targets.Role) string {
+	switch role {
+	case targets.Liveness:
+		return "a hung container is never restarted"
+	case targets.Readiness:
+		return "the pod never becomes ready"
+	default:
+		return "the container never counts as started"
+	}
+}
