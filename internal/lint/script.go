@@ -134,8 +134,7 @@ func (r scriptReader) pair(command *syntax.BinaryCmd) reading {
 		if second.blindness == alwaysSucceeds && !mayLeave(command.X) {
 			return reading{alwaysSucceeds, "What follows || turns every failure into a success", first.heartbeat}
 		}
-		// The second runs only once the first has failed.
-		return first
+		return unlessGuard(first, command.Y)
 	default:
 		if !r.strict && passesAnyInput(command.Y) {
 			return reading{alwaysSucceeds, "A pipe has the status of its last program, which here succeeds on any input", first.heartbeat}
@@ -163,7 +162,23 @@ func (r scriptReader) branches(clause *syntax.IfClause) reading {
 		(clause.Else == nil || r.branches(clause.Else).blindness == alwaysSucceeds) {
 		return reading{alwaysSucceeds, "Every branch of the command's if succeeds", condition.heartbeat}
 	}
+	if clause.Else != nil {
+		condition = unlessGuard(condition, slices.Concat(clause.Else.Cond, clause.Else.Then)...)
+	}
 	return both(condition, then)
+}
+
+// unlessGuard reads a command whose failure leads on to others. Where those do
+// more than report it, a look at a file only decides whether the real check runs.
+func unlessGuard(read reading, onFailure ...*syntax.Stmt) reading {
+	checks := slices.ContainsFunc(onFailure, func(statement *syntax.Stmt) bool {
+		call, ok := statement.Cmd.(*syntax.CallExpr)
+		return !ok || len(call.Args) == 0 || !slices.Contains([]string{"exit", "false", "echo"}, call.Args[0].Lit())
+	})
+	if checks && read.blindness == existenceOnly {
+		return reading{}
+	}
+	return read
 }
 
 func passesAnyInput(statement *syntax.Stmt) bool {

@@ -141,7 +141,7 @@ func separators(text []byte) int {
 // Other templates, such as those of alerting rules, live inside strings. Helm's
 // stand for a value, trim the space before them or name Helm's own objects.
 var templateAction = regexp.MustCompile(
-	`(?m)\{\{-|\{\{[^}\n]*(\.Values|\.Release|\.Chart|(include|template) ")|^\{\{|^[ \t-]*[\w./-]+:[ \t]+\{\{`)
+	`(?m)^[^#\n]*\{\{(-|[^}\n]*(\.Values|\.Release|\.Chart|(include|template) "))|^\{\{|^[ \t-]*[\w./-]+:[ \t]+\{\{`)
 
 // cursor walks forward through a section, and translates between a parser's
 // idea of a place and the file's.
