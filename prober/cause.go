@@ -82,14 +82,17 @@ func hungUp(err error) bool {
 		containsAny(err.Error(), hangUpPhrases)
 }
 
-// tlsCheckTime bounds both how soon a TLS server hangs up on plaintext, and the
-// handshake that confirms it.
-const tlsCheckTime = 500 * time.Millisecond
+const (
+	// promptHangUp is how soon a TLS server gives up on plaintext.
+	promptHangUp = 500 * time.Millisecond
+	// tlsCheckTime bounds the handshake that confirms it.
+	tlsCheckTime = 2 * time.Second
+)
 
 // mayHaveMetTLS says that a finished plaintext attempt was hung up on without
 // a byte, which is all that many TLS servers do. gRPC's redials hide how soon.
 func (a *attempt) mayHaveMetTLS() bool {
-	soon := a.request.Handler == targets.GRPC || a.timing.Finished-a.timing.Connected < tlsCheckTime
+	soon := a.request.Handler == targets.GRPC || a.timing.Finished-a.timing.Connected < promptHangUp
 	return soon && !a.request.TLS && a.wire.evidence().greeting == ""
 }
 

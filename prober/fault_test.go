@@ -73,6 +73,7 @@ func wantFault(t *testing.T, pod prober.Prober, request targets.Request, limit t
 func TestAFaultIsNeverAResult(t *testing.T) {
 	t.Parallel()
 	together(t, networkRequests, func(t *testing.T, request targets.Request) {
+		t.Helper()
 		wantFault(t, failsDial(errTunnel), request, ample, errTunnel)
 		wantFault(t, failsFirstRead(t, errTunnel), request, ample, errTunnel)
 		for _, errno := range []syscall.Errno{syscall.EMFILE, syscall.ENFILE, syscall.EADDRNOTAVAIL, syscall.ENOBUFS} {
@@ -120,6 +121,7 @@ func TestAFaultInExec(t *testing.T) {
 func TestAnEndedContextIsAnError(t *testing.T) {
 	t.Parallel()
 	together(t, networkRequests, func(t *testing.T, request targets.Request) {
+		t.Helper()
 		ctx, cancel := context.WithCancel(t.Context())
 		pod := podWith(func(dialing context.Context, _ string) (net.Conn, error) {
 			cancel()
@@ -135,6 +137,7 @@ func TestAnEndedContextIsAnError(t *testing.T) {
 func TestARefusalNamesThePod(t *testing.T) {
 	t.Parallel()
 	together(t, networkRequests, func(t *testing.T, request targets.Request) {
+		t.Helper()
 		message, timeout := "dial tcp 192.0.2.1:8080: connect: connection refused", ample
 		if request.Handler == targets.GRPC {
 			message, timeout = `timeout: failed to connect service "192.0.2.1:8080" within 1s: context deadline exceeded`, time.Second
@@ -143,6 +146,7 @@ func TestARefusalNamesThePod(t *testing.T) {
 			"at the dial":       failsDial(socketError(syscall.ECONNREFUSED)),
 			"at the first read": failsFirstRead(t, fmt.Errorf("forward: %w", syscall.ECONNREFUSED)),
 		}, func(t *testing.T, pod prober.Prober) {
+			t.Helper()
 			got := sample(t, pod, request, timeout, ample)
 			want(t, got, prober.Failure, prober.CauseRefused)
 			if !strings.HasSuffix(got.Message, message) || got.Summary != got.Message || got.Timing.Answered != got.Timing.Finished {

@@ -44,6 +44,7 @@ func (l slowListener) Accept() (net.Conn, error) {
 func TestSampleWaitsForASilentGRPCServer(t *testing.T) {
 	t.Parallel()
 	together(t, map[string]targets.Request{"plain": grpcCheck, "tls": grpcTLS}, func(t *testing.T, request targets.Request) {
+		t.Helper()
 		got := sample(t, grpcPod(t, slowListener{listen(t)}, request.TLS, serving), request, brief/5, ample)
 		want(t, got, prober.Success, "")
 		if got.Timing.Answered < brief || got.Timing.Answered != got.Timing.Finished || request.TLS == (got.Timing.Secured == 0) {
@@ -55,6 +56,7 @@ func TestSampleWaitsForASilentGRPCServer(t *testing.T) {
 func TestSampleEndsAtItsLimit(t *testing.T) {
 	t.Parallel()
 	together(t, networkRequests, func(t *testing.T, request targets.Request) {
+		t.Helper()
 		pod := podAt(listen(t))
 		if request.Handler == targets.TCPSocket {
 			pod = podWith(func(ctx context.Context, _ string) (net.Conn, error) { <-ctx.Done(); return nil, ctx.Err() })
@@ -94,6 +96,7 @@ func TestSampleOutlastsAFaultyServer(t *testing.T) {
 		"redirect that stalls": {sendAndHold("HTTP/1.1 302 Found\r\nLocation: /\r\nContent-Length: 9\r\n\r\n"), brief, prober.Failure, prober.CauseTimeout},
 		"101 held open":        {sendAndHold("HTTP/1.1 101 Go\r\nConnection: Upgrade\r\nUpgrade: x\r\n\r\n"), ample, prober.Failure, prober.CauseStatus},
 	}, func(t *testing.T, test fault) {
+		t.Helper()
 		got := sample(t, rawPod(t, test.serve), httpGet, brief, test.limit)
 		want(t, got, test.outcome, test.cause)
 		if len(got.Message) > 10240 {
@@ -105,6 +108,7 @@ func TestSampleOutlastsAFaultyServer(t *testing.T) {
 func TestSampleNamesATLSPortThatHangsUp(t *testing.T) {
 	t.Parallel()
 	together(t, map[string]bool{"TLS": true, "no TLS": false}, func(t *testing.T, secure bool) {
+		t.Helper()
 		pod := grpcPod(t, listen(t), true, serving)
 		cause := prober.CauseServerTLS
 		if !secure {
