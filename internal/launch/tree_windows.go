@@ -113,7 +113,11 @@ func (t *tree) wait() (ending, error) {
 	defer t.release()
 	var timedOut atomic.Bool
 	if t.timeout > 0 {
-		defer time.AfterFunc(t.timeout-time.Since(t.started), func() { timedOut.Store(true); t.kill() }).Stop()
+		timer := time.AfterFunc(t.timeout-time.Since(t.started), func() {
+			timedOut.Store(true)
+			t.kill()
+		})
+		defer timer.Stop()
 	}
 	_, err := windows.WaitForSingleObject(t.leader, windows.INFINITE)
 	end := ending{TimedOut: timedOut.Load(), Elapsed: time.Since(t.started)}
