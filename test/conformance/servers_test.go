@@ -7,13 +7,12 @@ import (
 	"crypto/tls"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"strings"
 	"syscall"
 	"time"
-
-	"golang.org/x/net/http2"
 )
 
 const ok = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
@@ -93,8 +92,15 @@ func response(status int, body string, headers ...string) string {
 	return strings.Join(head, "\r\n") + "\r\n\r\n" + body
 }
 
-func overHTTP2(handler http.HandlerFunc) step {
-	return func(conn *recordedConn) { new(http2.Server).ServeConn(conn, &http2.ServeConnOpts{Handler: handler}) }
+// overHTTP2 sees only plaintext, since the listener takes off any TLS.
+func overHTTP2(config *tls.Config, handler http.HandlerFunc) server {
+	return func(s *scene) int {
+		listener, port := s.listen(config)
+		server := &http.Server{Handler: handler, Protocols: new(http.Protocols), ErrorLog: log.New(io.Discard, "", 0)}
+		server.Protocols.SetUnencryptedHTTP2(true)
+		go func() { _ = server.Serve(listener) }()
+		return port
+	}
 }
 
 func sayOK(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "ok") }

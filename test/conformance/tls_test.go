@@ -72,7 +72,7 @@ func stallBody(w http.ResponseWriter, r *http.Request) {
 
 func tlsBehaviours() []behaviour {
 	tlsOn, h2c := targets.Request{TLS: true}, targets.Request{H2C: true}
-	h2 := func(handler http.HandlerFunc) server { return accepting(secure("h2"), overHTTP2(handler)) }
+	h2 := func(handler http.HandlerFunc) server { return overHTTP2(secure("h2"), handler) }
 	custom := headers("Host", "shop.invalid", "Cookie", "a=1; b=2", "X-Mine", "1", "X-Mine", "2", "Connection", "keep-alive")
 	return []behaviour{
 		{name: "TLS handshake stalls", request: tlsOn, server: accepting(nil, hold), want: fails(prober.CauseTimeout)},
@@ -86,7 +86,7 @@ func tlsBehaviours() []behaviour {
 		{name: "HTTPS to a plain port", request: tlsOn, server: plainHTTP, want: fails(prober.CauseServerPlain)},
 		{name: "HTTPS to a closed port", request: tlsOn, server: closedPort, want: fails(prober.CauseRefused)},
 		{name: "HTTP to a Go TLS server", server: goHTTPS, want: fails(prober.CauseServerTLS)},
-		{name: "h2 offered", request: tlsOn, server: accepting(secure("h2", "http/1.1"), overHTTP2(sayOK)), want: passes},
+		{name: "h2 offered", request: tlsOn, server: overHTTP2(secure("h2", "http/1.1"), sayOK), want: passes},
 		{name: "h2 only", request: tlsOn, server: h2(sayOK), want: passes},
 		{name: "h2 with headers", request: targets.Request{TLS: true, Path: "/a b?x=1", Headers: custom}, server: h2(sayOK), want: passes},
 		{name: "h2 404", request: tlsOn, server: h2(http.NotFound), want: fails(prober.CauseStatus)},
@@ -97,7 +97,7 @@ func tlsBehaviours() []behaviour {
 			name: "h2 headers late", request: tlsOn, server: h2(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }),
 			timeout: time.Second, racy: late, want: fails(prober.CauseTimeout),
 		},
-		{name: "h2c", request: h2c, server: accepting(nil, overHTTP2(sayOK)), want: passes},
+		{name: "h2c", request: h2c, server: overHTTP2(nil, sayOK), want: passes},
 		{name: "h2c to HTTP 1.1", request: h2c, server: plainHTTP, racy: anyError, openingOnly: true, want: fails(prober.CauseMalformed)},
 		{name: "HTTP 1.1 to an h2c server", server: accepting(nil, func(conn *recordedConn) { _, _ = conn.Read(make([]byte, 24)) }), want: fails(prober.CauseClosed)},
 	}
