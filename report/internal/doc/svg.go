@@ -33,19 +33,27 @@ func (p *page) plot(c Plot) {
 	for _, series := range c.Series {
 		p.series(c, series)
 	}
-	labelX, anchor := "0.5%", "start"
-	if c.RulesRight {
-		labelX, anchor = "100%", "end"
-	}
-	for i, rule := range c.Rules {
-		// Rules can lie close together, so their labels take turns above and below.
-		y := c.y(rule.At)
-		p.printf(`<line class="limit" x2="100%%" y1="%.1f" y2="%.1f"/><text class="limit" x="%s" text-anchor="%s" y="%.1f">%s</text>`,
-			y, y, labelX, anchor, y-5+19*float64((len(c.Rules)-1-i)%2), rule.Label)
-	}
+	p.rules(c)
 	p.printf("</svg></div>")
 	p.key(c)
 	p.printf("</figure>")
+}
+
+func (p *page) rules(c Plot) {
+	x, anchor := "0.5%", "start"
+	if c.RulesRight {
+		x, anchor = "100%", "end"
+	}
+	for i, rule := range c.Rules {
+		y := c.y(rule.At)
+		// Rules can lie close together, so their labels take turns below and above.
+		baseline := y - 5
+		if i%2 == 0 && (len(c.Rules) > 1 || c.RulesRight) {
+			baseline = y + 14
+		}
+		p.printf(`<line class="limit" x2="100%%" y1="%.1f" y2="%.1f"/><text class="limit" x="%s" y="%.1f" text-anchor="%s">%s</text>`,
+			y, y, x, baseline, anchor, rule.Label)
+	}
 }
 
 func (p *page) bands(c Plot) {
