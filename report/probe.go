@@ -67,7 +67,11 @@ func ProbeOf(p targets.Probe) Probe {
 		Settings:        &settings, Declared: &declared, Fingerprint: p.Request.Fingerprint(),
 	}
 	if len(p.Request.Command) > 0 {
-		probe.Program, _, _ = strings.Cut(p.Request.Command[0], " ")
+		// A whole command line in one argument can begin with NAME=secret.
+		words := slices.DeleteFunc(strings.Fields(p.Request.Command[0]), func(word string) bool { return strings.Contains(word, "=") })
+		if len(words) > 0 {
+			probe.Program = words[0]
+		}
 	}
 	return probe
 }
@@ -101,8 +105,11 @@ type Assessment struct {
 	TripShare float64 `json:"tripShare"`
 	Marks     []Mark  `json:"marks,omitempty"`
 	Events    []Event `json:"events,omitempty"`
+	// AlwaysFails says that no sample behind Figures passed in time. The probe
+	// then trips if that goes on, however short the run was for its period.
+	AlwaysFails bool `json:"alwaysFails,omitempty"`
 	// RestartsPerHour counts turns to unready for a readiness probe. It is nil
-	// where the run saw no miss to build on.
+	// where the run saw no miss to build on, or the pod would simply stay unready.
 	RestartsPerHour *Rate `json:"restartsPerHour"`
 
 	Starts []StartResult `json:"starts,omitempty"`
