@@ -1,0 +1,154 @@
+package advice
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
+)
+
+// StageVerdict judges one measured stage, or one step of a limit search, by itself.
+func StageVerdict(record *report.Record, index int) report.Verdict {
+	stage := record.Stages[index]
+	verdicts := []report.Verdict{}
+	for i := range record.Probes {
+		if p := &record.Probes[i]; p.Settings != nil && p.Role != targets.Startup && p.Skipped == nil {
+			if s := subjectOf(record, p); !s.hopeless() {
+				verdicts = append(verdicts, s.verdictIn(index, record))
+			}
+		}
+	}
+	if stage.Load != nil && hasOwnErrors(stage.Load) {
+		return report.Inconclusive
+	}
+	if slices.Contains(verdicts, report.Fail) {
+		return report.Fail
+	}
+
+	fellShort := fallsShort(stage)
+	if stage.Kind == report.StageLimitStep && stage.Load != nil {
+		// A step needs only enough evidence to choose the next rate.
+		switch turnedAway := mostlyRejected(stage.Load.LoadFigures); {
+		case turnedAway && !heldBefore(record, index), fellShort && generatorSaturated(record):
+			return report.Inconclusive
+		case turnedAway, fellShort, float64(unserved(stage.Load.LoadFigures)) > rateTolerance*float64(attempted(stage.Load.LoadFigures)):
+			return report.Fail
+		}
+		return report.Pass
+	}
+	if fellShort || stage.Stopped != "" || slices.Contains(verdicts, report.Inconclusive) ||
+		stage.Load != nil && mostlyRejected(stage.Load.LoadFigures) {
+		return report.Inconclusive
+	}
+	return report.Pass
+}
+
+func hasOwnErrors(load *report.Load) bool {
+	return load.ErrorClasses[report.LoadNoFiles]+load.ErrorClasses[report.LoadNoPorts]+load.ErrorClasses[report.LoadTunnel] > 0
+}
+
+func heldBefore(record *report.Record, index int) bool {
+	return slices.ContainsFunc(record.Stages[:index], func(s report.Stage) bool {
+		return s.Kind == report.StageLimitStep && s.Verdict == report.Pass
+	})
+}
+
+func fallsShort(stage report.Stage) bool {
+	_, grows := growthOf(stage, false)
+	return grows || stage.Load != nil && undeliveredShare(stage.Load) > rateTolerance
+}
+
+// judgeLoad asks whether the app got the load that a pass would vouch for.
+func (j *judgement) judgeLoad() {
+	for index := range j.Stages {
+		stage := &j.Stages[index]
+		if stage.Kind != report.StageMeasured && stage.Kind != report.StageLimitStep {
+			continue
+		}
+		stage.Verdict = StageVerdict(j.Record, index)
+		if stage.Kind == report.StageMeasured && stage.Load != nil && len(j.ownFaults) == 0 {
+			j.judgeDelivery(*stage)
+		}
+	}
+	if j.Load != nil && len(j.doubts)+len(j.ownFaults) == 0 && !hasStage(j.Record, report.StageLimitStep) {
+		j.warnOfBlindness()
+	}
+}
+
+func (j *judgement) judgeDelivery(stage report.Stage) {
+	load := stage.Load
+	if stage.Stopped != "" {
+		j.note(fmt.Sprintf("The load was taken off after %s, before the real kubelet could act on the pod. "+
+			"--clone measures a copy for the whole time.", stage.Length()))
+		j.doubt("the load was taken off early to protect the live pod")
+	}
+	if j.Ended != nil && j.Ended.Reason != report.EndHopeless {
+		return // requests were cut short with the run
+	}
+
+	g, grows := growthOf(stage, false)
+	switch {
+	case j.has(report.Overload):
+	case mostlyRejected(load.LoadFigures):
+		j.findLoadRejected("the load", load.LoadFigures)
+	case attempted(load.LoadFigures) == 0:
+		j.doubt("no load request was sent")
+	case fallsShort(stage) && generatorSaturated(j.Record):
+		j.findGeneratorLimit(fmt.Sprintf("Of %s, %s were answered, and probebench was short of CPU meanwhile (%s of %s cores), "+
+			"so the limit is probably its own.", perSecond(load.OfferedRate), number(load.AchievedRate), percent(j.Generator.PeakCPU), number(j.Generator.Cores)))
+		j.doubt("this machine could not make " + perSecond(load.OfferedRate))
+	case grows:
+		j.find(report.Finding{
+			ID: report.Overload, Severity: report.SeverityWarning, Basis: report.Observed,
+			Message: overloadInWords(stage, g) + " The probe did not fail by it, but the app was not tested at that rate.",
+			Remedy:  overloadRemedy,
+		})
+		j.doubt(fmt.Sprintf("the app took %s of the %s offered", number(g.answerRate), perSecond(load.OfferedRate)))
+	case fallsShort(stage):
+		j.doubt(fmt.Sprintf("only %s of the %s offered were answered (%s; %d never sent)",
+			number(load.AchievedRate), perSecond(load.OfferedRate), outcomesInWords(load.LoadFigures), load.Unsent))
+	default:
+		// In a mix, one wrong path can hide behind the routes that work.
+		for _, target := range load.Targets {
+			if mostlyRejected(target.LoadFigures) {
+				j.findLoadRejected("the load on "+target.URL, target.LoadFigures)
+			}
+		}
+	}
+}
+
+func (j *judgement) findLoadRejected(what string, load report.LoadFigures) {
+	if j.has(report.LoadRejected) {
+		return
+	}
+	share := percent(float64(rejected(load)) / float64(attempted(load)))
+	j.find(report.Finding{
+		ID: report.LoadRejected, Severity: report.SeverityWarning, Basis: report.Observed,
+		Message: fmt.Sprintf("The app turned away %s of %s (%s), so it never did that work.", share, what, outcomesInWords(load)),
+		Remedy:  "Check the path and port of --load. Use --load-header for a login or a Host check, and --load-method for the verb.",
+	})
+	if !j.waives(report.LoadRejected) {
+		j.doubt(fmt.Sprintf("%s of %s was rejected (%s)", share, what, outcomesInWords(load)))
+	}
+}
+
+// warnOfBlindness is for a probe that stays green while the app's users suffer.
+func (j *judgement) warnOfBlindness() {
+	load := j.Load.LoadFigures
+	bad := unserved(load)
+	if bad < leastMisses || float64(bad) <= rateTolerance*float64(attempted(load)) {
+		return
+	}
+	for _, s := range j.subjects {
+		if s.missing || s.doubt != "" || s.Role == targets.Startup {
+			continue
+		}
+		j.findIn(s, report.Finding{
+			ID: report.BlindProbe, Severity: report.SeverityWarning, Basis: report.Observed,
+			Message: fmt.Sprintf("%s of the load's requests timed out or failed (%s), while %s of the probes passed with a p99 of %s. "+
+				"The probe does not see what users get.", percent(float64(bad)/float64(attempted(load))), outcomesInWords(load), percent(1-s.MissRate), s.Latency.P99),
+			Remedy: "Have the readiness check share the port and pool that serve traffic. For liveness this may be what you want: a restart seldom cures overload.",
+		})
+	}
+}

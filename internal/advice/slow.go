@@ -1,0 +1,129 @@
+package advice
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
+)
+
+// lateInWords is "41 of 300 probes (14% of the time) took over the 1 s timeout".
+func (s *subject) lateInWords(t timeline, counts tally) string {
+	return fmt.Sprintf("%d of %s (%s of the time) missed the %d s timeout",
+		counts.misses(), counted(len(t), "probe"), percent(counts.share), s.Settings.TimeoutSeconds)
+}
+
+func longestInWords(t timeline) string {
+	if t.anyCutOff() {
+		return "over " + t.longest().String()
+	}
+	return "up to " + t.longest().String()
+}
+
+func (s *subject) slowUnderLoad(t timeline, counts tally, load *report.Load) report.Finding {
+	s.headline = fmt.Sprintf("times out %s of the time under %s", percent(counts.share), loadInWords(load))
+	finding := report.Finding{
+		ID: report.SlowUnderLoad, Severity: report.SeverityError, Basis: report.Inferred,
+		Message: fmt.Sprintf("Under %s, %s and took %s; idle, the median is %s. ",
+			loadInWords(load), s.lateInWords(t, counts), longestInWords(t), s.idle().median()),
+		Remedy: "Add workers or replicas, or answer the health route outside the pool that serves traffic " +
+			"(its own thread, port or database connection). Until then, give the probe time to wait its turn.",
+	}
+	switch phases := phasesIn(t); {
+	case s.Handler == targets.Exec:
+		finding.Message += "The command competes with the load for CPU, or waits for the app."
+		finding.Remedy = "Use a cheaper check or give the container more CPU. Until then, give the probe more time."
+	case phases.Connect > phases.TLS+phases.FirstByte:
+		finding.Message += fmt.Sprintf("Connecting takes %s on average: the listen queue is full, and the kernel drops new connections.", phases.Connect)
+		finding.Remedy = "Accept connections faster (more workers or replicas) or raise the listen backlog. Until then, give the probe more time."
+	default:
+		finding.Message += fmt.Sprintf("Connecting is fast (%s) and the first byte is late (%s on average), so the probe waits "+
+			"behind busy workers, a full pool or a blocked event loop. An access log does not count time in the listen queue.",
+			phases.Connect, phases.TLS+phases.FirstByte)
+	}
+	return finding
+}
+
+func (s *subject) slowWhenIdle(t timeline, counts tally) report.Finding {
+	s.headline = fmt.Sprintf("times out %s of the time without any load", percent(counts.share))
+	return report.Finding{
+		ID: report.SlowWhenIdle, Severity: report.SeverityError, Basis: report.Observed,
+		Message: fmt.Sprintf("Without any load, %s: the check takes %s at the median, and %s.",
+			s.lateInWords(t, counts), t.median(), longestInWords(t)),
+		Remedy: "Make the check cheaper: cache its result, or leave other services out of it. Otherwise give it the time that it needs.",
+	}
+}
+
+const overloadRemedy = "Add workers or replicas, or shed load with a bounded queue. --find-limit finds the rate that this pod can take."
+
+func overloadInWords(stage report.Stage, g growth) string {
+	return fmt.Sprintf("%s arrived and the app answered %s a second, so the queue grew to %s in %s.",
+		capitalised(loadInWords(stage.Load)), number(g.answerRate), counted(g.to, "request"), g.span)
+}
+
+func (s *subject) overloaded(stage report.Stage, g growth) report.Finding {
+	s.headline = "waits in a queue that keeps growing at " + loadInWords(stage.Load)
+	s.noAdvice = "The wait keeps growing for as long as the load lasts, so any timeout only puts the failure off."
+	return report.Finding{
+		ID: report.Overload, Severity: report.SeverityError, Basis: report.Observed,
+		Message: overloadInWords(stage, g) + " The probe waits in it.",
+		Remedy:  "No probe setting helps. " + overloadRemedy,
+	}
+}
+
+// pauses finds the times in which the whole app stood still. In a pause,
+// samples that were sent one after another are answered together. Busy
+// workers do that too, but for about as long as the load's requests take.
+func (s *subject) pauses(load *report.Load, onlyUnderLoad bool) (pauses []report.Span, found bool) {
+	timeout := s.Settings.Timeout()
+	var missed, inPauses int
+	for _, episode := range s.sure.episodes(timeout) {
+		missed += len(episode)
+		if s.answeredTogether(episode) {
+			pauses, inPauses = append(pauses, episode.span()), inPauses+len(episode)
+		}
+	}
+	mostlyHealthy := s.main(s.sure).median().Duration() < timeout/4 || tallyOf(s.main(s.sure), timeout).share < 0.7 && !onlyUnderLoad
+	if 2*inPauses <= missed || !mostlyHealthy {
+		return nil, false
+	}
+	return pauses, !onlyUnderLoad || load == nil || slowestMedian(load) < longestOf(pauses)/3
+}
+
+func (s *subject) answeredTogether(episode timeline) bool {
+	if len(episode) < 2 || s.stream.Serial {
+		return false
+	}
+	// Samples that were sent while the first was waiting.
+	firstAnswer := episode[0].Sent + episode[0].Finished
+	waiting := slices.IndexFunc(episode, func(p point) bool { return p.Sent >= firstAnswer })
+	if waiting >= 0 {
+		return false
+	}
+	sentOver := episode[len(episode)-1].Sent - episode[0].Sent
+	return episode.span().End-firstAnswer < sentOver/2
+}
+
+func (s *subject) stalls(pauses []report.Span) report.Finding {
+	longest := longestOf(pauses)
+	spacing := "once in this run"
+	if n := len(pauses); n > 1 {
+		spacing = fmt.Sprintf("%d times, about every %s", n, (pauses[n-1].End-pauses[0].End)/report.Millis(n-1))
+	}
+	s.headline = fmt.Sprintf("times out while the app pauses for up to %s", longest)
+	return report.Finding{
+		ID: report.Stalls, Severity: report.SeverityError, Basis: report.Inferred,
+		Message: fmt.Sprintf("The app paused for up to %s, %s. Probes that were sent in a pause were all answered at its end, "+
+			"and between pauses they are fast. That points to garbage collection, a blocked event loop or a global lock.", longest, spacing),
+		Remedy: "Shorten the pauses (tune the collector, move blocking work off the event loop), or give the probe a timeout that rides them out.",
+	}
+}
+
+func longestOf(spans []report.Span) report.Millis {
+	var longest report.Millis
+	for _, span := range spans {
+		longest = max(longest, span.Length())
+	}
+	return longest
+}

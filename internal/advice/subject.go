@@ -1,0 +1,196 @@
+package advice
+
+import (
+	"slices"
+
+	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
+)
+
+// subject is one probe under judgement.
+type subject struct {
+	*report.Probe
+	stream *report.Stream
+	stages []report.Stage
+	// samples leaves out the 429s that only the sampler can have earned.
+	samples []report.Sample
+	limiter rateLimiting
+	// seen is the idle, measured and recovery stages as they were measured,
+	// and sure the same with every doubt settled in the app's favour.
+	seen, sure timeline
+
+	// missing says that the probe surely misses too often, or trips.
+	missing bool
+	// headline is the clause that the run's summary uses for this probe.
+	headline string
+	// noAdvice says why no setting can be recommended.
+	noAdvice string
+	// doubt says why a pass of this probe cannot be vouched for.
+	doubt string
+}
+
+func subjectsOf(record *report.Record) []*subject {
+	subjects := make([]*subject, len(record.Probes))
+	for i := range record.Probes {
+		record.Probes[i].Assessment = &report.Assessment{}
+		subjects[i] = subjectOf(record, &record.Probes[i])
+	}
+	return subjects
+}
+
+func subjectOf(record *report.Record, probe *report.Probe) *subject {
+	s := &subject{Probe: probe, stream: &report.Stream{}, stages: record.Stages}
+	if i := slices.IndexFunc(record.Streams, func(st report.Stream) bool { return st.ID == probe.Stream }); i >= 0 {
+		s.stream = &record.Streams[i]
+	}
+	s.samples, s.limiter = withoutOwnRateLimits(withoutLastGasp(s.stream.Samples, record.Ended))
+
+	judged := s.in(report.StageIdle, report.StageMeasured, report.StageRecovery)
+	if probe.Role == targets.Startup {
+		judged = s.in(report.StageIdle)
+	}
+	if hasStage(record, report.StageLimitStep) {
+		judged = s.in(report.StageIdle)
+	}
+	s.seen = timelineOf(s.samples, s.stages, judged)
+	s.sure = s.seen.excused(pausesOf(record), probe.Settings.Timeout())
+	return s
+}
+
+// withoutLastGasp drops the failures that came of the app's going away, which has a finding of its own.
+func withoutLastGasp(samples []report.Sample, ended *report.Ending) []report.Sample {
+	if ended == nil || ended.Reason != report.EndAppExited && ended.Reason != report.EndTargetLost {
+		return samples
+	}
+	const noticedWithin report.Millis = 500
+	return slices.DeleteFunc(slices.Clone(samples), func(s report.Sample) bool {
+		return !s.Outcome.Passed() && !s.CutOff && s.Sent+s.Finished > ended.At-noticedWithin
+	})
+}
+
+// in selects the stages of some kinds.
+func (s *subject) in(kinds ...report.StageKind) func(stage int) bool {
+	return func(stage int) bool { return slices.Contains(kinds, s.stages[stage].Kind) }
+}
+
+func (s *subject) idle() timeline { return s.sure.where(s.in(report.StageIdle)) }
+
+// hopeless says that the probe never passed when idle, however long it was waited for.
+func (s *subject) hopeless() bool {
+	idle := s.idle()
+	return len(idle) > 0 && !idle.anyPassed()
+}
+
+// main is the part of a timeline that the probe's figures are of.
+func (s *subject) main(t timeline) timeline {
+	if measured := t.where(s.in(report.StageMeasured)); len(measured) > 0 {
+		return measured
+	}
+	return t.where(s.in(report.StageIdle))
+}
+
+// title is "the liveness probe".
+func (s *subject) title() string { return "the " + string(s.Role) + " probe" }
+
+func hasStage(record *report.Record, kind report.StageKind) bool {
+	return slices.ContainsFunc(record.Stages, func(stage report.Stage) bool { return stage.Kind == kind })
+}
+
+func pausesOf(record *report.Record) []report.Span {
+	if record.Generator == nil {
+		return nil
+	}
+	return record.Generator.Pauses
+}
+
+// container is the probes of one container. A role that the run lacks is nil.
+type container struct{ startup, liveness, readiness *subject }
+
+func containersOf(subjects []*subject) []*container {
+	var containers []*container
+	byName := map[[4]string]*container{}
+	for _, s := range subjects {
+		name := [4]string{s.Namespace, s.Kind, s.Workload, s.Container}
+		c := byName[name]
+		if c == nil || *c.slot(s.Role) != nil {
+			c = &container{}
+			byName[name], containers = c, append(containers, c)
+		}
+		*c.slot(s.Role) = s
+	}
+	return containers
+}
+
+func (c *container) slot(role targets.Role) **subject {
+	switch role {
+	case targets.Startup:
+		return &c.startup
+	case targets.Readiness:
+		return &c.readiness
+	default:
+		return &c.liveness
+	}
+}
+
+// measure fills in the probe's figures and what the kubelet would do.
+func (j *judgement) measure(s *subject) {
+	settings, timeout := *s.Settings, s.Settings.Timeout()
+	s.Figures = figuresOf(s.main(s.seen), timeout)
+	if !s.hopeless() {
+		s.LongestStall = longestStall(s.seen, timeout)
+	}
+	s.CPUPerCheck = meanCPU(s.seen)
+	for _, stage := range s.seen.byStage() {
+		index := stage[0].Stage
+		s.ByStage = append(s.ByStage, report.StageFigures{
+			Stage: index, Verdict: s.verdictIn(index, j.Record), Figures: figuresOf(stage, timeout),
+		})
+	}
+
+	replayed := replayOf(s.sure, s.Role, settings)
+	steps := replayed.steps(s.sure, s.Role, settings)
+	s.TripShare, s.Marks = replayed.tripShare, marksOf(steps, s.sure)
+	s.missing = s.hopeless() || s.TripShare > 0 || missesTooOften(s.sure, timeout, j.Gate)
+	if s.TripShare == 0 && s.sentAsJudged() && !s.limiter.seen() {
+		sent := s.kubeletSteps(s.in(report.StageMeasured, report.StageRecovery))
+		if slices.ContainsFunc(sent, func(st step) bool { return !st.outcome.Passed() }) && !slices.ContainsFunc(sent, step.trips) {
+			steps = sent
+		}
+	}
+	s.Events = s.eventsOf(steps)
+	counts := tallyOf(s.main(s.sure), timeout)
+	s.AlwaysFails = s.missing && counts.late+counts.failed == s.Samples
+	if !s.AlwaysFails || s.Role == targets.Liveness {
+		s.RestartsPerHour = rateOf(s.main(s.sure), s.Role, settings)
+	}
+}
+
+const (
+	leastSamples         = 5
+	leastSamplesWithMiss = 30
+)
+
+// verdictIn judges the probe in one stage alone.
+func (s *subject) verdictIn(stage int, record *report.Record) report.Verdict {
+	seen := timelineOf(s.samples, s.stages, func(i int) bool { return i == stage })
+	switch sure := seen.excused(pausesOf(record), s.Settings.Timeout()); {
+	case fails(sure, s.Role, *s.Settings, record.Gate), len(sure) > 0 && !sure.anyPassed():
+		return report.Fail
+	case fails(seen, s.Role, *s.Settings, record.Gate), s.tooFew(seen) != "":
+		return report.Inconclusive
+	}
+	return report.Pass
+}
+
+// tooFew says why a stage's samples are too few to vouch for a pass, if they are.
+func (s *subject) tooFew(stage timeline) string {
+	misses := tallyOf(stage, s.Settings.Timeout()).misses()
+	switch {
+	case len(stage) < leastSamples:
+		return s.title() + " got " + counted(len(stage), "sample") + ", and a pass needs 5; give a longer --duration"
+	case misses > 0 && len(stage) < leastSamplesWithMiss:
+		return s.title() + " missed in " + number(float64(misses)) + " of only " + counted(len(stage), "sample") +
+			", too few to tell how often it does; give a longer --duration"
+	}
+	return ""
+}
