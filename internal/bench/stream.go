@@ -1,0 +1,269 @@
+package bench
+
+import (
+	"net/http"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/probebench/probebench/prober"
+	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
+)
+
+const (
+	// gapFactor keeps the sampler from causing what it measures.
+	gapFactor   = 20
+	shortestGap = 100 * time.Millisecond
+	longestGap  = 10 * time.Second
+	// dearCheck is the latency above which samples must not overlap.
+	dearCheck    = 50 * time.Millisecond
+	mostInFlight = 32
+	shortestCap  = 20 * time.Second
+)
+
+// member is a probe that a stream samples for.
+type member struct {
+	Target
+	id string
+	// nextTick keeps its kubelet stream on one grid through the stages.
+	nextTick time.Time
+}
+
+// entry is a sample from the moment that it is sent.
+type entry struct {
+	report.Sample
+	done, dropped bool
+}
+
+// stream samples one request for every probe that sends it.
+type stream struct {
+	members []*member
+	// fixedGap is set by a sample rate; alone says that the rate is 0.
+	fixedGap time.Duration
+	alone    bool
+	// leastGap spares a live pod an exec probe more often than its period.
+	leastGap time.Duration
+	// due belongs to the goroutine that samples.
+	due time.Time
+
+	mu      sync.Mutex
+	request targets.Request
+	entries []entry
+	kubelet map[string][]report.Sample
+	// least is the least idle latency, and passed whether it is that of a pass.
+	least  time.Duration
+	passed bool
+	// limitedAt is when the first 429 came.
+	limitedAt time.Time
+	rejection *report.HostRejection
+	// hostChecked is the failure, or the pass, for which Host was last ruled out.
+	hostChecked hostCheck
+}
+
+// streamsOf groups the probes that send the same request to the same container.
+func streamsOf(plan Plan, probes []report.Probe) []*stream {
+	var streams []*stream
+	for i, target := range plan.Targets {
+		if target.Skip != "" {
+			continue
+		}
+		at := slices.IndexFunc(streams, func(s *stream) bool { return sameRequest(s.first().Probe, target.Probe) })
+		if at < 0 {
+			at, streams = len(streams), append(streams, &stream{request: target.Probe.Request, kubelet: map[string][]report.Sample{}})
+		}
+		s := streams[at]
+		s.members = append(s.members, &member{Target: target, id: probes[i].ID})
+		probes[i].Stream = s.first().id
+	}
+	for _, s := range streams {
+		if rate := plan.SampleRate; rate != nil && *rate > 0 {
+			s.fixedGap = time.Duration(float64(time.Second) / *rate)
+		} else {
+			s.alone = rate != nil
+		}
+		if len(plan.Watched) > 0 && s.request.Handler == targets.Exec {
+			s.leastGap = s.shortest(targets.Settings.Period)
+		}
+	}
+	return streams
+}
+
+func sameRequest(a, b targets.Probe) bool {
+	a.Request.PortName, b.Request.PortName = "", ""
+	return a.Namespace == b.Namespace && a.Kind == b.Kind && a.Workload == b.Workload &&
+		a.Container.Name == b.Container.Name && reflect.DeepEqual(a.Request, b.Request)
+}
+
+func (s *stream) first() *member { return s.members[0] }
+
+// steady lists the members that the kubelet goes on sending once the container has started.
+func (s *stream) steady() []*member {
+	return slices.DeleteFunc(slices.Clone(s.members), func(m *member) bool { return m.Probe.Role == targets.Startup })
+}
+
+func (s *stream) shortest(of func(targets.Settings) time.Duration) time.Duration {
+	shortest := of(s.first().Probe.Settings)
+	for _, m := range s.members {
+		shortest = min(shortest, of(m.Probe.Settings))
+	}
+	return shortest
+}
+
+func (s *stream) timeout() time.Duration { return s.shortest(targets.Settings.Timeout) }
+
+// limit is how long a sample is waited for in a stage.
+func (s *stream) limit(kind report.StageKind) time.Duration {
+	var longest time.Duration
+	for _, m := range s.members {
+		longest = max(longest, m.Probe.Settings.Timeout())
+	}
+	if s.alone && kind != report.StageIdle && kind != report.StageColdStart {
+		return longest
+	}
+	return max(shortestCap, 2*longest)
+}
+
+// kubeletGap is the mean time between the requests of all the members' workers together.
+func (s *stream) kubeletGap() time.Duration {
+	var perSecond float64
+	for _, m := range s.steady() {
+		perSecond += 1 / m.Probe.Settings.Period().Seconds()
+	}
+	if perSecond == 0 {
+		return s.shortest(targets.Settings.Period)
+	}
+	return time.Duration(float64(time.Second) / perSecond)
+}
+
+// pace is how a stream samples at some moment.
+type pace struct {
+	gap time.Duration
+	// serial samples never overlap, and stand in for the kubelet stream.
+	serial bool
+	// kubelets is the kubelet's own pace, which has no jitter.
+	kubelets bool
+}
+
+func (s *stream) pace() pace {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.alone || !s.limitedAt.IsZero() {
+		return pace{gap: max(s.kubeletGap(), s.leastGap), serial: true, kubelets: true}
+	}
+	gap := s.fixedGap
+	if gap == 0 {
+		gap = min(max(gapFactor*s.least, shortestGap), longestGap)
+	}
+	return pace{gap: max(gap, s.leastGap), serial: !s.passed || s.least > dearCheck || s.leastGap > 0}
+}
+
+// quietUntil is the end of the period of silence after a 429.
+func (s *stream) quietUntil() time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.limitedAt.IsZero() {
+		return s.limitedAt
+	}
+	return s.limitedAt.Add(s.shortest(targets.Settings.Period))
+}
+
+func (s *stream) currentRequest() targets.Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.request
+}
+
+// open notes a sample as it is sent, which keeps the entries in order.
+func (s *stream) open(sample report.Sample) (index int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.entries = append(s.entries, entry{Sample: sample})
+	return len(s.entries) - 1
+}
+
+func (s *stream) drop(index int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.entries[index].done, s.entries[index].dropped = true, true
+}
+
+func (s *stream) close(index int, result prober.Result, idle bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e := &s.entries[index]
+	e.Sample, e.done = completed(e.Sample, result), true
+	s.noteRateLimit(result)
+
+	took, passed := result.Timing.Finished, result.Outcome.Passed()
+	if idle && (s.least == 0 || passed && !s.passed || passed == s.passed && took < s.least) {
+		s.least, s.passed = max(took, 1), passed
+	}
+}
+
+func (s *stream) closeKubelet(id string, sample report.Sample, result prober.Result) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.kubelet[id] = append(s.kubelet[id], completed(sample, result))
+	s.noteRateLimit(result)
+}
+
+func (s *stream) noteRateLimit(result prober.Result) {
+	if isRateLimited(result.Cause, result.Status) && s.limitedAt.IsZero() {
+		s.limitedAt = time.Now()
+	}
+}
+
+func isRateLimited(cause prober.Cause, status int) bool {
+	return cause == prober.CauseStatus && status == http.StatusTooManyRequests
+}
+
+func completed(sample report.Sample, result prober.Result) report.Sample {
+	timing := result.Timing
+	sample.Connected, sample.Secured = report.MillisOf(timing.Connected), report.MillisOf(timing.Secured)
+	sample.Answered, sample.Finished = report.MillisOf(timing.Answered), report.MillisOf(timing.Finished)
+	sample.Outcome, sample.Cause, sample.Status = result.Outcome, result.Cause, result.Status
+	sample.Message, sample.CutOff, sample.CPU = result.Summary, result.TimedOut, report.MillisOf(result.CPU)
+	return sample
+}
+
+// since returns the entries of a stage that were sent from some time on.
+func (s *stream) since(stage int, from report.Millis) []entry {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	first := len(s.entries)
+	for first > 0 && s.entries[first-1].Stage == stage && s.entries[first-1].Sent >= from {
+		first--
+	}
+	return slices.DeleteFunc(slices.Clone(s.entries[first:]), func(e entry) bool { return e.dropped })
+}
+
+// waited is how long the entry took, or has taken by now.
+func (e entry) waited(now report.Millis) time.Duration {
+	if e.done {
+		return e.Finished.Duration()
+	}
+	return (now - e.Sent).Duration()
+}
+
+func (e entry) misses(now report.Millis, timeout time.Duration) bool {
+	return e.done && !e.Outcome.Passed() || e.waited(now) > timeout
+}
+
+func (s *stream) record() report.Stream {
+	pace := s.pace()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	samples := make([]report.Sample, 0, len(s.entries))
+	for _, e := range s.entries {
+		if e.done && !e.dropped && e.Stage != unrecorded {
+			samples = append(samples, e.Sample)
+		}
+	}
+	return report.Stream{
+		ID: s.first().id, Endpoint: s.first().Prober.Endpoint(s.request),
+		Gap: report.MillisOf(pace.gap), Cap: report.MillisOf(s.limit(report.StageMeasured)), Serial: pace.serial,
+		Samples: samples, Kubelet: s.kubelet, HostRejection: s.rejection,
+	}
+}
