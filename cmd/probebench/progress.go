@@ -1,0 +1,94 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/probebench/probebench/internal/bench"
+	"github.com/probebench/probebench/internal/load"
+	"github.com/probebench/probebench/report"
+)
+
+// progress gives a terminal one live line, and a pipe one plain line for each stage.
+type progress struct {
+	out   io.Writer
+	live  bool
+	stage int
+	drawn bool
+}
+
+const progressWidth = 79
+
+func newProgress(out io.Writer) *progress { return &progress{out: out, live: isTerminal(out)} }
+
+func (p *progress) show(status bench.Status) {
+	begins := status.Stage != p.stage
+	p.stage = status.Stage
+	switch {
+	case p.live:
+		line := []rune(printable(liveLine(status)))
+		fmt.Fprintf(p.out, "\r\x1b[K%s", string(line[:min(len(line), progressWidth)]))
+		p.drawn = true
+	case begins && status.Length > 0:
+		fmt.Fprintf(p.out, "%s, %s\n", stageInWords(status.Kind, status.Shape), status.Length.Round(time.Second))
+	case begins && status.Kind != report.StageRecovery:
+		fmt.Fprintln(p.out, stageInWords(status.Kind, status.Shape))
+	}
+}
+
+// clear makes room for the report.
+func (p *progress) clear() {
+	if p.drawn {
+		fmt.Fprint(p.out, "\r\x1b[K")
+	}
+}
+
+func liveLine(status bench.Status) string {
+	line := fmt.Sprintf("%s  %.0f", stageInWords(status.Kind, status.Shape), status.Elapsed.Seconds())
+	if status.Length > 0 {
+		line += fmt.Sprintf("/%.0f", status.Length.Seconds())
+	}
+	line += " s"
+	switch {
+	case status.Failure != "":
+		return line + "  " + status.Failure
+	case status.Samples > 0:
+		return line + fmt.Sprintf("  missed %d of %d, slowest %s", status.Misses, status.Samples, report.MillisOf(status.Slowest))
+	}
+	return line
+}
+
+func stageInWords(kind report.StageKind, shape load.Shape) string {
+	switch kind {
+	case report.StageColdStart:
+		return "Starting the app"
+	case report.StageIdle:
+		return "Probing the idle app"
+	case report.StageWarmup:
+		return "Warming up " + shapeInWords(shape)
+	case report.StageMeasured:
+		return "Measuring " + shapeInWords(shape)
+	case report.StageLimitStep:
+		return "Trying " + shapeInWords(shape)
+	case report.StageRecovery:
+		return "Watching it recover"
+	case report.StageHangTest:
+		return "Probing the frozen app"
+	default:
+		return "Waiting for the app to answer"
+	}
+}
+
+func shapeInWords(shape load.Shape) string {
+	switch {
+	case shape.Rate > 0:
+		return "at " + strconv.FormatFloat(shape.Rate, 'f', -1, 64) + " requests/s"
+	case shape.Concurrency == 1:
+		return "with 1 client"
+	case shape.Concurrency > 1:
+		return fmt.Sprintf("with %d clients", shape.Concurrency)
+	}
+	return "without load"
+}

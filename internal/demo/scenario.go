@@ -1,0 +1,160 @@
+package demo
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/probebench/probebench/report"
+)
+
+//go:embed manifests
+var manifests embed.FS
+
+// Scenario is a faulty app, and the run that finds its fault.
+type Scenario struct {
+	Name  string
+	Story string
+	// Flags are those of the run, beside the manifest and the app's place.
+	Flags   []string
+	Finding report.FindingID
+	// Started says that the run starts the app itself.
+	Started bool
+	// Mend is a change to the manifest that no timing can stand in for: the old text and the new.
+	Mend [2]string
+
+	// handler is nil for an app without a port.
+	handler func(ctx context.Context) http.Handler
+	delay   time.Duration
+}
+
+// Scenarios lists them all. The first is the default.
+func Scenarios() []Scenario {
+	return []Scenario{{
+		Name:    "busy-workers",
+		Story:   "An API has 2 workers, and its /orders route takes 2 s. Its health route answers\nat once, when a worker is free.",
+		Flags:   []string{"--load", "/orders", "--concurrency", "4", "-d", "10s", "--idle", "1s", "--recovery", "2s"},
+		Finding: report.SlowUnderLoad, handler: busyWorkers,
+	}, {
+		Name:    "slow-start",
+		Story:   "An app needs 6 s to open its port. Its liveness probe does not wait that long.",
+		Flags:   []string{"-d", "2s", "--idle", "1s"},
+		Finding: report.KilledDuringStartup, Started: true, handler: healthy, delay: startTime,
+	}, {
+		Name:    "heartbeat",
+		Story:   "A queue consumer rewrites a file on each pass of its loop. Its liveness probe\nreads that file, however old it is.",
+		Flags:   []string{"--local-exec", "--hang-test", "8s", "-d", "3s", "--idle", "1s", "--sample-rate", "4"},
+		Finding: report.BlindProbe, Started: true,
+		Mend: [2]string{`[cat, "FILE"]`, `[sh, -c, 'test $(( $(date +%s) - $(date -r "FILE" +%s) )) -lt 4']`},
+	}, {
+		Name:    "stalls",
+		Story:   "An app stops for 2 s every 8 s, as it might for garbage collection.",
+		Flags:   []string{"-d", "17s", "--idle", "1s"},
+		Finding: report.Stalls, handler: stalls,
+	}, {
+		Name:    "wrong-host",
+		Story:   "An app answers only to the host names on its allow-list. curl to localhost\nworks; the kubelet sends the pod's IP.",
+		Flags:   []string{"-d", "2s", "--idle", "1s"},
+		Finding: report.HostRejected, handler: wrongHost,
+		Mend: [2]string{"port: 8080\n", "port: 8080\n              httpHeaders:\n                - name: Host\n                  value: localhost\n"},
+	}}
+}
+
+// Names lists the scenarios' names.
+func Names() []string {
+	var names []string
+	for _, s := range Scenarios() {
+		names = append(names, s.Name)
+	}
+	return names
+}
+
+// Find looks a scenario up by its name.
+func Find(name string) (Scenario, error) {
+	i := slices.Index(Names(), name)
+	if i < 0 {
+		return Scenario{}, fmt.Errorf("there is no scenario %q; there are %s", name, strings.Join(Names(), ", "))
+	}
+	return Scenarios()[i], nil
+}
+
+// HasPort is false for an app that writes a file instead.
+func (s Scenario) HasPort() bool { return s.handler != nil }
+
+// Serve runs the app at an address, or on a file if it has no port, until ctx
+// ends. It calls ready with the place that it got.
+func (s Scenario) Serve(ctx context.Context, place string, ready func(place string)) error {
+	if !sleep(ctx, s.delay) {
+		return nil
+	}
+	if !s.HasPort() {
+		ready(place)
+		return beat(ctx, place)
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", place)
+	if err != nil {
+		return err
+	}
+	ready(listener.Addr().String())
+	return serveHTTP(ctx, listener, s.handler(ctx))
+}
+
+// Stage is a scenario that is ready to be run.
+type Stage struct {
+	// Place is the app's address or file.
+	Place            string
+	Manifest, Mended string
+	// Close ends the app, and removes its file.
+	Close func()
+}
+
+// Prepare finds the app a place, and serves it there unless the run is to start it.
+func (s Scenario) Prepare(ctx context.Context) (Stage, error) {
+	stage, err := s.place(ctx)
+	if err != nil {
+		return Stage{}, err
+	}
+	manifest, err := manifests.ReadFile("manifests/" + s.Name + ".yaml")
+	if err != nil {
+		stage.Close()
+		return Stage{}, err
+	}
+	fill := strings.NewReplacer("FILE", filepath.ToSlash(stage.Place)).Replace
+	stage.Manifest = fill(string(manifest))
+	if s.Mend[0] != "" {
+		stage.Mended = fill(strings.Replace(string(manifest), s.Mend[0], s.Mend[1], 1))
+	}
+	return stage, nil
+}
+
+func (s Scenario) place(ctx context.Context) (Stage, error) {
+	if !s.HasPort() {
+		folder, err := os.MkdirTemp("", "probebench-demo-")
+		return Stage{Place: filepath.Join(folder, "heartbeat"), Close: func() { os.RemoveAll(folder) }}, err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return Stage{}, err
+	}
+	stage := Stage{Place: listener.Addr().String(), Close: func() {}}
+	if s.Started {
+		return stage, listener.Close()
+	}
+
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	served := make(chan error)
+	// A server that fails shows in the run, as refused probes.
+	go func() { served <- serveHTTP(ctx, listener, s.handler(ctx)) }()
+	stage.Close = func() {
+		stop()
+		<-served
+	}
+	return stage, nil
+}
