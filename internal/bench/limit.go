@@ -63,7 +63,7 @@ func (r *run) findLimit(ctx context.Context, streams []*stream) {
 			break
 		}
 
-		r.snapshot(report.Generator{})
+		r.snapshot(r.watch.Snapshot())
 		verdict := r.Judge(r.record, stage)
 		r.record.Stages[stage].Verdict = verdict
 		if verdict == report.Inconclusive || len(r.record.Faults) > 0 {

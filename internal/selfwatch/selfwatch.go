@@ -5,6 +5,7 @@ package selfwatch
 import (
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,56 +16,105 @@ import (
 const beat = 10 * time.Millisecond
 
 // Watch observes the process from Start to Stop.
-type Watch struct{ stop func() report.Generator }
+type Watch struct {
+	stop      func()
+	snapshots chan chan report.Generator
+	// final is set before ended is closed.
+	ended chan struct{}
+	final report.Generator
+}
 
 // Start begins to watch. Pauses are given in the time since origin.
 func Start(origin time.Time) *Watch {
-	stopped, result := make(chan struct{}), make(chan report.Generator)
-	go func() { result <- watch(origin, stopped) }()
-	return &Watch{stop: sync.OnceValue(func() report.Generator {
-		close(stopped)
-		return <-result
-	})}
+	stopped := make(chan struct{})
+	w := &Watch{
+		stop:      sync.OnceFunc(func() { close(stopped) }),
+		snapshots: make(chan chan report.Generator),
+		ended:     make(chan struct{}),
+	}
+	watcher := newWatcher(origin)
+	go func() {
+		w.final = watcher.run(w.snapshots, stopped)
+		close(w.ended)
+	}()
+	return w
+}
+
+// Snapshot returns the figures so far, a pause that has only just ended included.
+func (w *Watch) Snapshot() report.Generator {
+	reply := make(chan report.Generator, 1)
+	select {
+	case w.snapshots <- reply:
+		return <-reply
+	case <-w.ended:
+		return w.final
+	}
 }
 
 // Stop ends the watch. Further calls return the same result.
-func (w *Watch) Stop() report.Generator { return w.stop() }
+func (w *Watch) Stop() report.Generator {
+	w.stop()
+	<-w.ended
+	return w.final
+}
 
-func watch(origin time.Time, stopped <-chan struct{}) report.Generator {
-	group := findCgroup(os.DirFS("/"))
-	throttlingBefore := group.throttling()
-	cores := float64(min(runtime.NumCPU(), runtime.GOMAXPROCS(0)))
-	if group.cores > 0 {
-		cores = min(cores, group.cores)
-	}
+type watcher struct {
+	origin time.Time
+	// now and asleep are the clocks at the latest beat.
+	now, asleep time.Duration
+	delays      *delays
+	usage       usage
+	group       cgroup
+	// throttlingBefore is the group's count at the start.
+	throttlingBefore throttling
+}
 
-	var usage usage
-	delays := newDelays()
-	now, asleep := time.Since(origin), timeAsleep()
-	usage.add(now, cpuTime())
+func newWatcher(origin time.Time) *watcher {
+	w := &watcher{origin: origin, delays: newDelays(), group: findCgroup(os.DirFS("/"))}
+	w.throttlingBefore = w.group.throttling()
+	w.now, w.asleep = time.Since(origin), timeAsleep()
+	w.usage.add(w.now, cpuTime())
+	return w
+}
+
+func (w *watcher) run(snapshots <-chan chan report.Generator, stopped <-chan struct{}) report.Generator {
 	timer := time.NewTimer(beat)
 	defer timer.Stop()
-	for running := true; running; {
-		due := now + beat
+	for {
 		select {
-		case <-stopped:
-			running = false
 		case <-timer.C:
+			w.look()
+		case reply := <-snapshots:
+			reply <- w.report()
+		case <-stopped:
+			return w.report()
 		}
-		now = time.Since(origin)
-		timer.Reset(beat)
-		asleepBefore := asleep
-		asleep = timeAsleep()
-		delays.add(due, now, asleep-asleepBefore)
-		if !running || usage.wants(now) {
-			usage.add(now, cpuTime())
-		}
+		timer.Reset(w.now + beat - time.Since(w.origin))
+	}
+}
+
+func (w *watcher) look() {
+	now, asleep := time.Since(w.origin), timeAsleep()
+	w.delays.add(w.now+beat, now, asleep-w.asleep)
+	w.now, w.asleep = now, asleep
+	if w.usage.wants(now) {
+		w.usage.add(now, cpuTime())
+	}
+}
+
+func (w *watcher) report() report.Generator {
+	w.look()
+	w.usage.add(w.now, cpuTime())
+	// GOMAXPROCS follows a CPU limit, but only in whole cores and never below two.
+	cores := float64(min(runtime.NumCPU(), runtime.GOMAXPROCS(0)))
+	if w.group.cores > 0 {
+		cores = min(cores, w.group.cores)
 	}
 	return report.Generator{
-		SchedulingDelay: report.LatencyOf(delays.histogram),
-		Pauses:          delays.pauses,
+		SchedulingDelay: report.LatencyOf(w.delays.histogram),
+		Pauses:          slices.Clone(w.delays.pauses),
 		Cores:           cores,
-		PeakCPU:         min(1, usage.peakCores()/cores),
-		ThrottledShare:  group.throttling().shareSince(throttlingBefore),
+		PeakCPU:         min(1, w.usage.peakCores()/cores),
+		ThrottledShare:  w.group.throttling().shareSince(w.throttlingBefore),
 	}
 }
