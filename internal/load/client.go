@@ -1,6 +1,7 @@
 package load
 
 import (
+	"net"
 	"time"
 
 	"github.com/probebench/probebench/report"
@@ -94,11 +95,37 @@ func (c *client) send(t ticket) {
 	}
 	c.shard.record(call.target, t, left, c.now, out)
 
-	if out.failure == "" || out.failure == report.LoadTimeout {
+	switch {
+	case out.held != nil:
+		c.hold(out.held)
+	case out.failure == "" || out.failure == report.LoadTimeout:
 		c.pause = 0
-	} else if !t.paced {
+	default:
 		c.backOff()
 	}
+}
+
+// hold keeps a connection open. In a closed loop with nothing else to send,
+// that is the client's job for as long as the connection lasts.
+func (c *client) hold(conn net.Conn) {
+	closed := make(chan struct{})
+	c.crew.running.Go(func() {
+		c.crew.holder.hold(conn)
+		close(closed)
+	})
+	since := c.now
+	for p := c.g.phase.Load(); p.isClosed() && c.g.mix.onlyTCP; p = c.g.phase.Load() {
+		select {
+		case <-p.over:
+		case <-closed:
+			if c.now = clock(); c.now-since > time.Second {
+				c.pause = 0
+			}
+			c.backOff()
+			return
+		}
+	}
+	c.now = clock()
 }
 
 // backOff keeps a closed loop from spinning on a target that fails at once.

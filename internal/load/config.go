@@ -1,6 +1,7 @@
 package load
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/base64"
@@ -83,7 +84,26 @@ func (c Config) Validate() error {
 			return fmt.Errorf("load header %q: %w", header.Name, err)
 		}
 	}
-	return c.validateFit()
+	if err := c.validateFit(); err != nil {
+		return err
+	}
+	return c.validateProtoset()
+}
+
+func (c Config) validateProtoset() error {
+	for _, target := range c.Targets {
+		if !target.isGRPC() || len(c.Protoset) == 0 {
+			continue
+		}
+		method, err := methodInProtoset(c.Protoset, target.Path)
+		if err == nil {
+			_, err = method.encode(c.Body)
+		}
+		if err != nil {
+			return fmt.Errorf("load %s: %w", target, err)
+		}
+	}
+	return nil
 }
 
 func (c Config) validateHeader(header targets.Header) error {
@@ -99,8 +119,15 @@ func (c Config) validateHeader(header targets.Header) error {
 		return errors.New("the value is not host or host:port")
 	case (c.Protocol == H2 || c.has(Target.isGRPC)) && slices.Contains([]string{"connection", "keep-alive", "proxy-connection", "upgrade"}, name):
 		return errors.New("HTTP/2 does not allow it, so leave it out")
+	case c.has(Target.isGRPC) && !isMetadata(name, header.Value):
+		return errors.New("gRPC metadata has only letters, digits, -, _ and . in a name, and printable ASCII in a value")
 	}
 	return nil
+}
+
+func isMetadata(name, value string) bool {
+	return !strings.ContainsAny(name, "!#$%&'*+^`|~") &&
+		(strings.HasSuffix(name, "-bin") || !strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' }))
 }
 
 // validateFit rejects settings that no target would use.
@@ -113,6 +140,8 @@ func (c Config) validateFit() error {
 		return errors.New("tcp load only opens connections, so it takes no header, body or protocol")
 	case !hasGRPC && len(c.Protoset) > 0:
 		return errors.New("a protoset needs a grpc or grpcs target")
+	case hasGRPC && len(c.Body) > 0 && !json.Valid(bytes.TrimPrefix(c.Body, byteOrderMark)):
+		return errors.New("the load body of a gRPC target must be JSON, in UTF-8")
 	}
 	return nil
 }

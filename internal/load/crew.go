@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // A crew is the clients and pacers from one Drain to the next.
@@ -14,12 +15,26 @@ type crew struct {
 	running sync.WaitGroup
 	size    atomic.Int64
 	idle    idleStack
+	holder  holder
+	// These belong to the pacer.
+	strain    strain
+	lastRound time.Duration
 }
 
 func newCrew() *crew {
 	c := &crew{}
 	c.ctx, c.abandon = context.WithCancel(context.Background())
 	return c
+}
+
+// smallCrew is the size up to which more clients always help.
+const smallCrew = 64
+
+// mayGrow says whether one more client would help. Where the process is short
+// of CPU it would send no more requests, and only stand between a probe and the core.
+func (c *crew) mayGrow(limit int) bool {
+	size := c.size.Load()
+	return size < int64(limit) && (size < smallCrew || c.strain.queued == 0 && !c.strain.high())
 }
 
 // leaveIfOver takes one client off a crew that is larger than limit.

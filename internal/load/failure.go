@@ -6,11 +6,16 @@ import (
 	"net"
 	"syscall"
 
+	"golang.org/x/net/http2"
+
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/report"
 )
 
-var errNoHTTP2 = errors.New("the server does not offer HTTP/2")
+var (
+	errNoHTTP2   = errors.New("the server does not offer HTTP/2")
+	errBadStatus = errors.New("the status is not a number of three digits")
+)
 
 // A classedError carries a class that only the place of the error could tell.
 type classedError struct {
@@ -32,7 +37,11 @@ func classify(err error, fallback report.LoadError) report.LoadError {
 	if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() {
 		return report.LoadTimeout
 	}
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.ErrClosedPipe) {
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "remote error" {
+		// In TLS 1.3 the demand for a client certificate comes after the handshake.
+		return report.LoadTLS
+	}
+	if _, streamReset := errors.AsType[http2.StreamError](err); streamReset || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.ErrClosedPipe) {
 		return report.LoadReset
 	}
 	return fallback
@@ -41,7 +50,9 @@ func classify(err error, fallback report.LoadError) report.LoadError {
 // notSent is the outcome of a request that found no connection.
 func notSent(err error) outcome { return outcome{failure: classify(err, report.LoadOther)} }
 
-// unanswered is the outcome of a request that left.
+// unanswered is the outcome of a request that was written. A tunnel tells of a
+// refusal only then, and the app has seen nothing.
 func unanswered(err error) outcome {
-	return outcome{failure: classify(err, report.LoadProtocol), sent: true}
+	class := classify(err, report.LoadProtocol)
+	return outcome{failure: class, sent: class != report.LoadRefused}
 }

@@ -73,6 +73,7 @@ func (g *Generator) Set(shape Shape) {
 	}
 	crew := g.crew
 	crew.dismissIdle(shape)
+	crew.holder.setLimit(shape.limit())
 	if shape.limit() > 0 {
 		crew.running.Go(func() { g.pace(crew, next) })
 	}
@@ -87,7 +88,6 @@ func (g *Generator) Drain(ctx context.Context) {
 	crew.running.Wait()
 	stop()
 	crew.abandon()
-	g.mix.rest()
 
 	g.mu.Lock()
 	g.crew = nil
@@ -128,8 +128,15 @@ func (g *Generator) Take() (report.Load, error) {
 
 // advance brings an open loop's queue up to now.
 func (g *Generator) advance(now time.Duration) {
-	if g.phase.Load().isOpen() {
-		g.queue.release(now)
-		g.unsent += g.queue.expire(now - g.timeout)
+	if !g.phase.Load().isOpen() {
+		return
 	}
+	patience := g.timeout
+	if missed := now - g.queue.nextDue(); missed > suspension {
+		// Catching up would hit the app with a burst that nobody asked for.
+		patience = round
+		g.window.behind += missed
+	}
+	g.queue.release(now)
+	g.unsent += g.queue.expire(now - patience)
 }

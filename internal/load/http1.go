@@ -90,13 +90,10 @@ func (s *http1Session) send(request int, deadline time.Duration) outcome {
 		}
 	}
 
-	n, writeErr := s.conn.Write(s.route.heads[request])
+	n, writeErr := s.write(s.route.heads[request])
 	if n == 0 {
 		s.close()
 		return notSent(writeErr)
-	}
-	if writeErr == nil && s.route.body != nil {
-		_, writeErr = s.conn.Write(s.route.body)
 	}
 	// A server may answer, as with a 413, and close before it has read the body.
 	status, reusable, err := s.response.read()
@@ -109,6 +106,17 @@ func (s *http1Session) send(request int, deadline time.Duration) outcome {
 		return unanswered(err)
 	}
 	return answered(status)
+}
+
+func (s *http1Session) write(head []byte) (int, error) {
+	if s.route.dialer.tls == nil && s.route.body == nil {
+		return s.wire.ask(head)
+	}
+	n, err := s.conn.Write(head)
+	if err == nil && s.route.body != nil {
+		_, err = s.conn.Write(s.route.body)
+	}
+	return n, err
 }
 
 func (s *http1Session) connect(deadline time.Duration) error {

@@ -15,6 +15,7 @@ func MergeStages(stages ...report.Load) (report.Load, error) {
 	for _, stage := range stages {
 		offered.add(stage.Duration.Duration(), stage.OfferedRate, stage.Concurrency)
 		achieved.add(stage.Duration.Duration(), stage.AchievedRate, 0)
+		sum.Behind += stage.Behind
 		sum.Pods = max(sum.Pods, stage.Pods)
 	}
 	sum.Duration = report.MillisOf(offered.duration)
@@ -28,6 +29,7 @@ func MergePods(pods ...report.Load) (report.Load, error) {
 	sum, err := mergeCounts(pods)
 	for _, pod := range pods {
 		sum.Duration = max(sum.Duration, pod.Duration)
+		sum.Behind = max(sum.Behind, pod.Behind)
 		sum.OfferedRate += pod.OfferedRate
 		sum.AchievedRate += pod.AchievedRate
 		sum.Concurrency += pod.Concurrency

@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"fmt"
+	"net"
 	"time"
 
 	"github.com/probebench/probebench/report"
@@ -30,6 +31,8 @@ type outcome struct {
 	failure report.LoadError
 	// sent says that the request left for the app, as it has where there is a status.
 	sent bool
+	// held is a connection that is to stay open.
+	held net.Conn
 }
 
 func answered(s status) outcome { return outcome{status: s, sent: true} }
@@ -42,10 +45,12 @@ type mix struct {
 	routes    []route
 	cycle     []call
 	described []report.LoadTarget
+	// onlyTCP says that no target takes requests.
+	onlyTCP bool
 }
 
 func newMix(ctx context.Context, config Config) (*mix, error) {
-	m := &mix{}
+	m := &mix{onlyTCP: !config.has(Target.isHTTP) && !config.has(Target.isGRPC)}
 	calls := make([]call, len(config.Targets))
 	weights := make([]int, len(config.Targets))
 	latest := map[string]call{}
@@ -84,15 +89,19 @@ func newRoute(ctx context.Context, config Config, target Target) (route, error) 
 	if err != nil {
 		return nil, err
 	}
-	if !target.isHTTP() || config.Protocol == H2 {
-		return nil, fmt.Errorf("only HTTP/1.1 load is supported")
+	switch {
+	case target.isGRPC():
+		return newGRPCRoute(config, d, target), nil
+	case !target.isHTTP():
+		return &tcpRoute{dialer: d, hold: !config.NewConnections}, nil
+	case config.Protocol == H2:
+		return newHTTP2Route(config, d), nil
+	default:
+		return newHTTP1Route(config, d), nil
 	}
-	return newHTTP1Route(config, d), nil
 }
 
 func (m *mix) pick(number int64) call { return m.cycle[number%int64(len(m.cycle))] }
-
-func (m *mix) rest() {}
 
 // interleave lists each index as often as its weight, spread as evenly as can be.
 func interleave(weights []int) []int {

@@ -8,6 +8,10 @@ const (
 	round = time.Millisecond
 	// hiresPerRound keeps a burst of new connections from holding up the probes.
 	hiresPerRound = 32
+	// suspension is the lateness beyond which the process cannot have been running.
+	suspension = time.Second
+	// tolerableWait is the wait for a client beyond which the load is behind.
+	tolerableWait = 25 * time.Millisecond
 )
 
 // pace hands out work until the phase is over.
@@ -36,8 +40,16 @@ func (g *Generator) paceRound(crew *crew, p *phase) time.Duration {
 	}
 	now := clock()
 	g.advance(now)
+	if crew.size.Load() >= int64(min(smallCrew, p.limit())) {
+		crew.strain.sample()
+	}
 	g.dispatch(crew, p)
+	sinceLast := now - crew.lastRound
+	crew.lastRound = now
 	if g.queue.waiting() > 0 {
+		if crew.strain.high() && g.queue.longestWait(now) > tolerableWait {
+			g.window.behind += min(sinceLast, g.queue.longestWait(now))
+		}
 		return round
 	}
 	return max(round, g.queue.nextDue()-now)
@@ -61,7 +73,7 @@ func (g *Generator) dispatch(crew *crew, p *phase) {
 	for hires := 0; g.queue.waiting() > 0; {
 		c := crew.idle.pop()
 		if c == nil {
-			if hires == hiresPerRound || crew.size.Load() >= int64(p.limit()) {
+			if hires == hiresPerRound || !crew.mayGrow(p.limit()) {
 				return
 			}
 			c = g.hire(crew)

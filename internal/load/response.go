@@ -27,7 +27,10 @@ const (
 	untilClose = -2
 )
 
-var errBadChunk = errors.New("malformed chunk")
+var (
+	errBadChunk = errors.New("malformed chunk")
+	headerEnd   = []byte("\r\n\r\n")
+)
 
 // scratch has the buffers that long bodies are read into and forgotten.
 var scratch = sync.Pool{New: func() any { return new([64 << 10]byte) }}
@@ -37,6 +40,8 @@ type responseReader struct {
 	in     *bufio.Reader
 	source source
 	header fasthttp.ResponseHeader
+	// parsed is the text of header, if that came in one piece.
+	parsed []byte
 	// headOnly says that the requests are HEAD requests.
 	headOnly bool
 }
@@ -83,7 +88,28 @@ func (r *responseReader) read() (s status, reusable bool, err error) {
 	return status(code), err == nil && r.in.Buffered() == 0 && !r.header.ConnectionClose(), err
 }
 
+// readHeader skips the parsing of a header that repeats the last one, as those
+// of a busy route do until the second in their Date changes.
 func (r *responseReader) readHeader() error {
+	if _, err := r.in.Peek(1); err != nil {
+		return err
+	}
+	arrived, _ := r.in.Peek(min(r.in.Buffered(), usualHeaderSize))
+	if len(r.parsed) > 0 && bytes.HasPrefix(arrived, r.parsed) {
+		_, err := r.in.Discard(len(r.parsed))
+		return err
+	}
+	r.parsed = r.parsed[:0]
+	end := bytes.Index(arrived, headerEnd)
+	whole := end >= 0 && arrived[0] == 'H'
+	err := r.parseHeader()
+	if consumed := end + len(headerEnd); err == nil && whole && r.in.Buffered() == len(arrived)-consumed {
+		r.parsed = append(r.parsed, arrived[:consumed]...)
+	}
+	return err
+}
+
+func (r *responseReader) parseHeader() error {
 	err := r.header.Read(r.in)
 	if err != nil && r.in.Buffered() == usualHeaderSize && r.in.Size() == usualHeaderSize {
 		// fasthttp consumes nothing of a header that does not fit.

@@ -2,6 +2,7 @@ package load
 
 import (
 	"math"
+	"slices"
 	"sync/atomic"
 	"time"
 )
@@ -25,11 +26,11 @@ type schedule []leg
 // dueBy is the number of requests that are due at or before t.
 func (s schedule) dueBy(t time.Duration) int64 {
 	next := int64(math.MaxInt64)
-	for i := len(s) - 1; i >= 0; i-- {
-		if s[i].start <= t {
-			return min(next, s[i].first+int64((t-s[i].start).Seconds()*s[i].rate)+1)
+	for _, l := range slices.Backward(s) {
+		if l.start <= t {
+			return min(next, l.first+int64((t-l.start).Seconds()*l.rate)+1)
 		}
-		next = s[i].first
+		next = l.first
 	}
 	return next
 }
@@ -86,6 +87,10 @@ func (q *queue) release(now time.Duration) { q.released.Store(q.schedule.Load().
 func (q *queue) nextDue() time.Duration { return q.schedule.Load().dueAt(q.released.Load()) }
 
 func (q *queue) waiting() int64 { return q.released.Load() - q.claimed.Load() }
+
+func (q *queue) longestWait(now time.Duration) time.Duration {
+	return now - q.schedule.Load().dueAt(q.claimed.Load())
+}
 
 // claim takes the request that has waited longest.
 func (q *queue) claim() (ticket, bool) {

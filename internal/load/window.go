@@ -14,7 +14,8 @@ type window struct {
 	shape Shape
 	since time.Duration
 	// ended adds up the shapes that are over.
-	ended offer
+	ended  offer
+	behind time.Duration
 	// unsentBefore is the generator's total at the last Take.
 	unsentBefore int64
 }
@@ -35,9 +36,10 @@ func (w *window) take(now time.Duration, unsent int64) report.Load {
 		OfferedRate: w.ended.rate,
 		Concurrency: w.ended.concurrency,
 		Duration:    report.MillisOf(w.ended.duration),
+		Behind:      report.MillisOf(w.behind),
 		Unsent:      unsent - w.unsentBefore,
 	}
-	w.ended, w.unsentBefore = offer{}, unsent
+	w.ended, w.behind, w.unsentBefore = offer{}, 0, unsent
 	return load
 }
 

@@ -18,6 +18,8 @@ type wire interface {
 	// resume sets the next request's deadline, which is on [clock]. It returns
 	// false if the server has closed the connection or written to it since rest.
 	resume(deadline time.Duration) bool
+	// ask is Write for a whole request. It may wait until the answer begins.
+	ask(request []byte) (int, error)
 }
 
 // A watchedWire makes a wire of any connection, by reading on while it rests.
@@ -51,6 +53,8 @@ func (w *watchedWire) resume(deadline time.Duration) bool {
 	return len(w.arrived) == 0 && w.SetDeadline(epoch.Add(deadline)) == nil
 }
 
+func (w *watchedWire) ask(request []byte) (int, error) { return w.Write(request) }
+
 func (w *watchedWire) Read(p []byte) (int, error) {
 	if !w.watching {
 		return w.Conn.Read(p)
@@ -61,5 +65,3 @@ func (w *watchedWire) Read(p []byte) (int, error) {
 	}
 	return copy(p, w.first[:]), nil
 }
-
-func newWire(conn net.Conn) wire { return newWatchedWire(conn) }

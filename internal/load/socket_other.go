@@ -1,0 +1,7 @@
+//go:build !linux
+
+package load
+
+import "net"
+
+func newWire(conn net.Conn) wire { return newWatchedWire(conn) }

@@ -1,0 +1,82 @@
+package load
+
+import (
+	"container/list"
+	"context"
+	"net"
+	"sync"
+	"time"
+)
+
+// A tcpRoute opens connections and sends nothing. A request is answered when
+// its connection is made.
+type tcpRoute struct {
+	dialer *dialer
+	hold   bool
+}
+
+func (*tcpRoute) add(context.Context, Target) error { return nil }
+
+func (r *tcpRoute) open(ctx context.Context) session { return tcpSession{r, ctx} }
+
+type tcpSession struct {
+	route *tcpRoute
+	ctx   context.Context
+}
+
+func (s tcpSession) send(_ int, deadline time.Duration) outcome {
+	ctx, cancel := context.WithDeadline(s.ctx, epoch.Add(deadline))
+	defer cancel()
+	conn, err := s.route.dialer.connect(ctx)
+	if err != nil {
+		return notSent(err)
+	}
+	out := answered(statusConnected)
+	if s.route.hold {
+		out.held = conn
+	} else {
+		conn.Close()
+	}
+	return out
+}
+
+func (tcpSession) close() {}
+
+// A holder keeps connections open until the server closes them. Beyond its
+// limit it closes the oldest.
+type holder struct {
+	mu    sync.Mutex
+	limit int
+	conns list.List
+}
+
+func (h *holder) setLimit(limit int) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.limit = limit
+	h.trim()
+}
+
+func (h *holder) trim() {
+	for h.conns.Len() > h.limit {
+		h.conns.Remove(h.conns.Front()).(net.Conn).Close()
+	}
+}
+
+// hold returns once conn is closed, by either side.
+func (h *holder) hold(conn net.Conn) {
+	h.mu.Lock()
+	entry := h.conns.PushBack(conn)
+	h.trim()
+	h.mu.Unlock()
+
+	var err error
+	for greeting := make([]byte, 512); err == nil; {
+		_, err = conn.Read(greeting)
+	}
+	conn.Close()
+
+	h.mu.Lock()
+	h.conns.Remove(entry)
+	h.mu.Unlock()
+}
