@@ -256,7 +256,12 @@ func TestParseErrors(t *testing.T) {
 	for text, want := range map[string]string{
 		"a: 1\n---\n" + pod("image: a: b"):                           "app.yaml:9: invalid YAML",
 		pod("image: a") + "\tports: []\n":                            "app.yaml:8: invalid YAML: the line is indented with a tab",
-		"kind: Pod\nspec:\n\u00a0\u00a0containers: []":               "app.yaml:3: invalid YAML: the line is indented with no-break spaces",
+		"kind: Pod\nspec:\n\u00a0\u00a0containers: []":               "app.yaml:3: invalid YAML: the line has a no-break space",
+		"kind:\u00a0Pod\nspec: {}":                                   "app.yaml:1: invalid YAML: the line has a no-break space",
+		"```yaml\nkind: Pod\n```":                                    "app.yaml:1: invalid YAML: the line is a Markdown code fence",
+		"// a pod\n{\n\"kind\": \"Pod\"}":                            "app.yaml:1: invalid YAML: neither YAML nor JSON has comments",
+		"kind: Pod\n<<<<<<< HEAD\na: 1\n=======\na: 2":               "app.yaml:2: invalid YAML: the line marks a merge conflict",
+		"kind: pod\nspec: {containers: []}":                          `app.yaml:1: "pod" is no kind`,
 		pod("env:", "- value: *hunter2"):                             "app.yaml:8: invalid YAML: an alias has no anchor",
 		pod("image: \x1b[0m"):                                        "app.yaml:7: invalid YAML: control characters",
 		"a: &a [*a]":                                                 "app.yaml:1: invalid YAML: an alias refers to a value that holds it",

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -172,6 +173,19 @@ func TestMatching(t *testing.T) {
 		t.Parallel()
 		wantFixed(t, plainPod, plainPod, run(t, plainPod))
 	})
+}
+
+func TestDiffOfManyChangesHasNothingElse(t *testing.T) {
+	t.Parallel()
+	const count = 300
+	var text strings.Builder
+	for i := range count {
+		text.WriteString("---\n" + inNamespace("team-"+strconv.Itoa(i)))
+	}
+	result, err := fix.Apply(name, []byte(text.String()), run(t, text.String(), timeout("liveness", 5)))
+	if removed, added := strings.Count(result.Diff, "\n-"), strings.Count(result.Diff, "\n+ "); err != nil || removed != count || added != count {
+		t.Errorf("%d lines removed and %d added, %v; want %d of each", removed, added, err, count)
+	}
 }
 
 func TestDiffApplies(t *testing.T) {

@@ -127,6 +127,15 @@ func (d *document) containerPatch(steps []step) *yaml.Node {
 
 var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
 
+func containerPointer(s site) string {
+	var pointer strings.Builder
+	for _, key := range s.pod.Path {
+		pointer.WriteString("/" + pointerEscaper.Replace(key))
+	}
+	fmt.Fprintf(&pointer, "/%s/%d", s.list, slices.Index(s.pod.Spec.Get(s.list).Items, s.container))
+	return pointer.String()
+}
+
 func (d *document) jsonPatch(steps []step) *yaml.Node {
 	patch := sequence()
 	add := func(op, path string, value *yaml.Node) {
@@ -134,11 +143,7 @@ func (d *document) jsonPatch(steps []step) *yaml.Node {
 	}
 	for _, step := range steps {
 		site := d.sites[step.site]
-		container := ""
-		for _, key := range site.pod.Path {
-			container += "/" + pointerEscaper.Replace(key)
-		}
-		container += fmt.Sprintf("/%s/%d/", site.list, slices.Index(site.pod.Spec.Get(site.list).Items, site.container))
+		container := containerPointer(site) + "/"
 		// The path goes by position, so the patch has to fail where the containers are in another order.
 		if site.Container.Name != "" {
 			add("test", container+"name", text(site.Container.Name))

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -90,6 +91,9 @@ func startsDocument(line []byte) bool {
 	return found && (len(rest) == 0 || bytes.ContainsAny(rest[:1], " \t\r\n"))
 }
 
+// maxSearchedBytes is more than any template or note. Searching is slow, and an error should come at once.
+const maxSearchedBytes = 1 << 20
+
 var (
 	directivesOnly = regexp.MustCompile(`\A(\s*(#.*|%YAML .*)(\n|\z))*\s*\z`)
 	objectWords    = regexp.MustCompile(`(?m)(^|[{,])\s*["']?(apiVersion|kind|containers|\w+Probe)["']?\s*:`)
@@ -112,6 +116,8 @@ func (f *File) parse(part section, expansion *budget) ([]*Node, error) {
 	switch {
 	case err == nil || errors.Is(err, ErrLimit):
 		return roots, err
+	case len(part.text) > maxSearchedBytes:
+		return nil, cmp.Or(jsonErr, err)
 	case directivesOnly.Match(part.text):
 		return nil, nil
 	}
@@ -120,13 +126,10 @@ func (f *File) parse(part section, expansion *budget) ([]*Node, error) {
 		place.toOffset(at[0])
 		return nil, f.errorAt(place.line, ErrUnrendered)
 	}
-	switch {
-	case part.mayBeProse && !objectWords.Match(part.text):
+	if part.mayBeProse && !objectWords.Match(part.text) {
 		return nil, nil
-	case jsonErr != nil:
-		return nil, jsonErr
 	}
-	return nil, err
+	return nil, cmp.Or(jsonErr, err)
 }
 
 // separators counts the characters that can bring a value with them.

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"regexp"
+	"slices"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -71,7 +71,9 @@ func wideEncoding(data []byte) encoding.Encoding {
 	return nil
 }
 
-var manifestWords = regexp.MustCompile(`apiVersion["']?\s*:|[cC]ontainers["']?\s*:|(?i:(ness|startup)_?probe)`)
-
 // Resembles reports whether the file, readable or not, has the words of a manifest.
-func (f *File) Resembles() bool { return manifestWords.Match(f.Text) }
+func (f *File) Resembles() bool {
+	text := bytes.ToLower(f.Text)
+	return slices.ContainsFunc([]string{"apiversion", "containers", "nessprobe", "startupprobe"},
+		func(word string) bool { return bytes.Contains(text, []byte(word)) })
+}

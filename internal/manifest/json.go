@@ -6,18 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 )
 
-var jsonOpening = regexp.MustCompile(`\A(?:---)?\s*(\{\s*["}]|\[\s*[{\]])`)
+const jsonSpace = " \t\r\n"
 
+// jsonStart finds the bracket of a text that opens as JSON objects do.
 func jsonStart(text []byte) (offset int, found bool) {
-	match := jsonOpening.FindSubmatchIndex(text)
-	if match == nil {
+	value := bytes.TrimLeft(bytes.TrimPrefix(text, []byte("---")), jsonSpace)
+	if len(value) == 0 {
 		return 0, false
 	}
-	return match[2], true
+	next := bytes.TrimLeft(value[1:], jsonSpace)
+	return len(text) - len(value), len(next) > 0 && (value[0] == '{' && next[0] == '"' || value[0] == '[' && next[0] == '{')
 }
 
 type jsonReader struct {
@@ -48,7 +49,7 @@ func (f *File) parseJSON(part section, start int) ([]*Node, error) {
 
 func (r *jsonReader) skipToToken() {
 	rest := r.place.text[r.start+int(r.decoder.InputOffset()):]
-	r.place.toOffset(len(r.place.text) - len(bytes.TrimLeft(rest, " \t\r\n,:")))
+	r.place.toOffset(len(r.place.text) - len(bytes.TrimLeft(rest, jsonSpace+",:")))
 }
 
 func (r *jsonReader) value(depth int) (*Node, error) {

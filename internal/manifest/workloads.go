@@ -3,7 +3,9 @@ package manifest
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -121,6 +123,8 @@ func (s *finder) objects(list *Node, implied Workload) error {
 	return nil
 }
 
+var kindName = regexp.MustCompile(`^[A-Z][A-Za-z0-9]*$`)
+
 func (s *finder) workload(object *Node, workload Workload) error {
 	for _, key := range []string{"spec", "template"} {
 		workload.Pods = append(workload.Pods, podsIn(object.Get(key), []string{key})...)
@@ -130,6 +134,9 @@ func (s *finder) workload(object *Node, workload Workload) error {
 	}
 	if workload.Kind == "" {
 		return s.file.errorAt(object.Line, errors.New("the object has containers but no kind"))
+	}
+	if !kindName.MatchString(workload.Kind) {
+		return s.file.errorAt(object.Line, fmt.Errorf("%.40q is no kind; a kind is one capitalised word, such as Deployment", workload.Kind))
 	}
 	for _, pod := range workload.Pods {
 		if list := pod.Spec.Get(Containers); list.Is(Map) {

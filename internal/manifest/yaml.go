@@ -5,18 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
-
-// noBreakSpaces come with text that is copied from a web page, and can leave valid YAML that means something else.
-const noBreakSpaces = "the line is indented with no-break spaces; use plain ones"
 
 // extent is the size of a value with its aliases written out.
 type extent struct{ bytes, height int }
@@ -164,48 +158,4 @@ func scalarKind(source *yaml.Node) Kind {
 		return Bool
 	}
 	return String
-}
-
-var (
-	syntaxMessage = regexp.MustCompile(`(?s)\A(?:yaml: )?(?:line (\d+): )?(.*)`)
-	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
-)
-
-// explainSyntax puts the parser's complaint in terms of the whole file.
-func explainSyntax(part section, err error) (line int, cause error) {
-	match := syntaxMessage.FindStringSubmatch(err.Error())
-	row, _ := strconv.Atoi(match[1])
-	place, message := newCursor(part), match[2]
-	place.toPosition(row, 1)
-	switch name := unknownAnchor.FindStringSubmatch(message); {
-	case strings.Contains(message, "exceeded max depth"):
-		return place.line, errTooDeep
-	case name != nil:
-		// The name is left out: it may be a password that starts with a star.
-		place.toOffset(bytes.Index(part.text, []byte("*"+name[1])))
-		message = "an alias has no anchor in its document; quote a value that starts with *"
-	case strings.Contains(message, "control characters"):
-		place.toOffset(bytes.IndexFunc(part.text, func(char rune) bool { return unicode.IsControl(char) && !unicode.IsSpace(char) }))
-	default:
-		if at, hint := oddIndentation(part.text, place.at); hint != "" {
-			place.toOffset(at)
-			message = hint
-		}
-	}
-	return place.line, errors.New("invalid YAML: " + message)
-}
-
-// oddIndentation looks for what an editor does not show, in the line at offset and the next two.
-func oddIndentation(text []byte, offset int) (at int, hint string) {
-	for range 3 {
-		line := firstLine(text[offset:])
-		switch content := bytes.TrimLeft(line, " "); {
-		case bytes.HasPrefix(content, []byte("\t")):
-			return offset, "the line is indented with a tab; use spaces"
-		case bytes.HasPrefix(content, []byte("\u00a0")):
-			return offset, noBreakSpaces
-		}
-		offset += len(line)
-	}
-	return 0, ""
 }
