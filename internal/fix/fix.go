@@ -4,9 +4,7 @@ package fix
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -70,7 +68,9 @@ func Apply(name string, manifest []byte, record *report.Record) (Result, error) 
 			result.Pinned = append(result.Pinned, site.ID())
 		}
 	}
-	result.Diff = diff(name, before.Text, after.Text)
+	if result.Diff, err = diff(before, after); err != nil {
+		return Result{}, err
+	}
 	result.Fixed, err = before.Encode(after.Text)
 	return result, err
 }
@@ -160,15 +160,6 @@ func checkSharedText(doc *document, goals []goal) error {
 		}
 	}
 	return nil
-}
-
-func diff(name string, before, after []byte) string {
-	label := strings.TrimPrefix(filepath.ToSlash(filepath.Clean(name)), "/")
-	if strings.Contains(label, " ") {
-		// Without a tab after it, patch ends a name at its first space.
-		label += "\t"
-	}
-	return udiff.Unified("a/"+label, "b/"+label, string(before), string(after))
 }
 
 // setting is one timing of a probe.
