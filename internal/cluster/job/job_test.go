@@ -1,0 +1,89 @@
+package job
+
+import (
+	"bytes"
+	"crypto/rand"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+func TestNamesAreValidWithTheirSuffixes(t *testing.T) {
+	t.Parallel()
+	for _, workload := range []string{"api", "", "[::1]:8080", "API.v2-", strings.Repeat("long.", 50)} {
+		pod := Spec{Name: UniqueName(workload)}.LoadName() + "-99-abcde"
+		if problems := validation.IsDNS1123Label(pod); len(problems) > 0 {
+			t.Errorf("%q gives %q: %v", workload, pod, problems)
+		}
+	}
+}
+
+func TestABundleHoldsOnlyWhatTheRunNeeds(t *testing.T) {
+	t.Parallel()
+	for want, spec := range map[string]Spec{
+		"jobs":         {},
+		"jobs secrets": {Files: map[string][]byte{"args": nil}},
+		"jobs secrets jobs roles rolebindings serviceaccounts": {
+			Files: map[string][]byte{KeyFile: nil}, LoadPods: 3, Rules: []rbacv1.PolicyRule{{}},
+		},
+	} {
+		var got []string
+		bundle := Prober(spec)
+		for _, object := range bundle {
+			got = append(got, object.Resource.Name)
+		}
+		if !slices.Equal(got, strings.Fields(want)) {
+			t.Errorf("got %v, want %s", got, want)
+		}
+		token := bundle[0].Object.(*batchv1.Job).Spec.Template.Spec.AutomountServiceAccountToken
+		if mounted := token == nil || *token; mounted != (len(spec.Rules) > 0) {
+			t.Errorf("%s: token mounted = %t", want, mounted)
+		}
+	}
+}
+
+func TestYAML(t *testing.T) {
+	t.Parallel()
+	printed, err := Prober(Spec{Name: "p", Image: "i", Deadline: time.Minute, Life: LongLife, Args: []string{"run", "--load=/$(HOME)"}}).YAML()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{
+		"backoffLimit: 0", "activeDeadlineSeconds: 60", "ttlSecondsAfterFinished: 3600", "imagePullPolicy: IfNotPresent",
+		"runAsUser: 65532", "requests:", "--load=/$$(HOME)", `sidecar.istio.io/inject: "false"`,
+	} {
+		if !bytes.Contains(printed, []byte(want)) {
+			t.Errorf("no %q in\n%s", want, printed)
+		}
+	}
+	if bytes.Contains(printed, []byte("command:")) {
+		t.Errorf("the Job overrides the image's entrypoint:\n%s", printed)
+	}
+}
+
+func TestARecordSurvivesALogThatBreaksOff(t *testing.T) {
+	t.Parallel()
+	record := make([]byte, 5*lineLength)
+	_, _ = rand.Read(record)
+	log := bytes.NewBufferString("idle\nmeasuring\n")
+	if err := WriteRecord(log, record); err != nil {
+		t.Fatal(err)
+	}
+	var progress strings.Builder
+	reader := logReader{progress: &progress}
+	for _, length := range []int{7, 2 * lineLength, log.Len() - 1} {
+		if reader.read(bytes.NewReader(log.Bytes()[:length])); reader.complete {
+			t.Fatalf("complete after %d of %d bytes", length, log.Len())
+		}
+	}
+	reader.read(log)
+	got, err := reader.record()
+	if err != nil || !reader.complete || !bytes.Equal(got, record) || progress.String() != "idle\nmeasuring\n" {
+		t.Errorf("%d bytes, %v, with progress %q", len(got), err, progress.String())
+	}
+}

@@ -1,0 +1,218 @@
+// Package job builds, starts and removes the Jobs that probebench runs in a
+// cluster. Everything that it creates belongs to a Job with a deadline and a
+// time to live, so it expires even if probebench is killed.
+package job
+
+import (
+	"bytes"
+	"crypto/rand"
+	"path"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/probebench/probebench/internal/cluster/kube"
+)
+
+const (
+	// FilesDir is where a Job's pods find the files of its Secret.
+	FilesDir = "/run/probebench"
+	// KeyFile holds the key of the load pods' control channel.
+	KeyFile = "fleet.pem"
+	// LoadPodCommand is the hidden command that a load pod runs.
+	LoadPodCommand = "load-pod"
+
+	// ShortLife is the time to live of a Job that probebench removes itself.
+	ShortLife = 15 * time.Second
+	// LongLife leaves time to read the log of a Job that was applied by hand.
+	LongLife = time.Hour
+
+	containerName = "probebench"
+	nonRootUser   = 65532
+)
+
+// Spec describes a run in a cluster.
+type Spec struct {
+	Name, Namespace, Image string
+	// Deadline ends the pods, and Life after that the Job is removed.
+	Deadline, Life time.Duration
+	// Args and Rules are the prober's.
+	Args  []string
+	Rules []rbacv1.PolicyRule
+	// Files go into a Secret. With LoadPods they include [KeyFile].
+	Files    map[string][]byte
+	LoadPods int
+}
+
+// Bundle is a set of objects. The first is a Job, which will own the others.
+type Bundle []Object
+
+// Object is an object and the collection that it belongs in.
+type Object struct {
+	Resource kube.Resource
+	metav1.Object
+}
+
+// Name makes a name for the objects of a run on a workload. It leaves room for
+// the suffixes of the load Job and its pods.
+func Name(workload string) string {
+	clean := strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
+			return r
+		}
+		return '-'
+	}, strings.ToLower(workload))
+	return strings.TrimRight("probebench-"+clean[:min(len(clean), 28)], "-")
+}
+
+// UniqueName is [Name] for a run that must not collide with another.
+func UniqueName(workload string) string {
+	return Name(workload) + "-" + strings.ToLower(rand.Text()[:5])
+}
+
+// LoadName is the name of the load pods' Job.
+func (s Spec) LoadName() string { return s.Name + "-load" }
+
+// Prober is the Job that makes a whole run, with all that it needs.
+func Prober(s Spec) Bundle {
+	pod := s.pod(s.Args, nil)
+	// Time to drain the load, remove a clone and write the record.
+	pod.TerminationGracePeriodSeconds = new(int64(60))
+	if len(s.Rules) > 0 {
+		pod.ServiceAccountName, pod.AutomountServiceAccountToken = s.Name, nil
+	}
+	bundle := Bundle{{kube.Jobs, s.Job(s.Name, "prober", pod)}}
+	bundle = append(bundle, s.secret()...)
+	if s.LoadPods > 0 {
+		bundle = append(bundle, s.loadJob())
+	}
+	if len(s.Rules) == 0 {
+		return bundle
+	}
+	// The account comes last: no pod is admitted without it, so none starts before its rights.
+	rbac := metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String()}
+	role, binding := rbac, rbac
+	role.Kind, binding.Kind = "Role", "RoleBinding"
+	return append(bundle,
+		Object{kube.Roles, &rbacv1.Role{TypeMeta: role, ObjectMeta: s.meta(s.Name), Rules: s.Rules}},
+		Object{kube.RoleBindings, &rbacv1.RoleBinding{
+			TypeMeta: binding, ObjectMeta: s.meta(s.Name),
+			RoleRef:  rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: role.Kind, Name: s.Name},
+			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: s.Name, Namespace: s.Namespace}},
+		}},
+		Object{kube.ServiceAccounts, &corev1.ServiceAccount{TypeMeta: coreType("ServiceAccount"), ObjectMeta: s.meta(s.Name)}},
+	)
+}
+
+// LoadPods is the load pods alone, for a prober outside the cluster.
+func LoadPods(s Spec) Bundle { return append(Bundle{s.loadJob()}, s.secret()...) }
+
+func (s Spec) loadJob() Object {
+	pod := s.pod([]string{LoadPodCommand, path.Join(FilesDir, KeyFile)}, []corev1.KeyToPath{{Key: KeyFile, Path: KeyFile}})
+	pod.TerminationGracePeriodSeconds = new(int64(5))
+	pod.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
+		MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.ScheduleAnyway,
+		LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{nameLabel: s.LoadName()}},
+	}}
+	job := s.Job(s.LoadName(), "load", pod)
+	job.Spec.CompletionMode = new(batchv1.IndexedCompletion)
+	job.Spec.Completions, job.Spec.Parallelism = new(int32(s.LoadPods)), new(int32(s.LoadPods))
+	return Object{kube.Jobs, job}
+}
+
+// nameLabel is put on a Job's pods by every version of Kubernetes.
+const nameLabel = "job-name"
+
+// Job runs a pod once, without a mesh's sidecar.
+func (s Spec) Job(name, role string, pod corev1.PodSpec) *batchv1.Job {
+	labels := s.meta(name).Labels
+	labels["probebench/role"], labels["sidecar.istio.io/inject"] = role, "false"
+	annotations := map[string]string{
+		"sidecar.istio.io/inject": "false", "linkerd.io/inject": "disabled",
+		"consul.hashicorp.com/connect-inject": "false", "kuma.io/sidecar-injection": "disabled",
+	}
+	pod.RestartPolicy = corev1.RestartPolicyNever
+	return &batchv1.Job{
+		TypeMeta:   metav1.TypeMeta{APIVersion: batchv1.SchemeGroupVersion.String(), Kind: "Job"},
+		ObjectMeta: s.meta(name),
+		Spec: batchv1.JobSpec{
+			BackoffLimit:            new(int32(0)),
+			ActiveDeadlineSeconds:   new(int64(s.Deadline.Seconds())),
+			TTLSecondsAfterFinished: new(int32(s.Life.Seconds())),
+			Template:                corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: annotations}, Spec: pod},
+		},
+	}
+}
+
+// pod runs probebench within the restricted Pod Security level. It has no CPU
+// limit, since throttling would spoil its timing.
+func (s Spec) pod(args []string, onlyFiles []corev1.KeyToPath) corev1.PodSpec {
+	container := corev1.Container{
+		Name: containerName, Image: s.Image, ImagePullPolicy: corev1.PullIfNotPresent,
+		Resources: corev1.ResourceRequirements{
+			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("200m"), corev1.ResourceMemory: resource.MustParse("128Mi")},
+			Limits:   corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("1Gi")},
+		},
+		SecurityContext: &corev1.SecurityContext{
+			AllowPrivilegeEscalation: new(false),
+			ReadOnlyRootFilesystem:   new(true),
+			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		},
+	}
+	for _, arg := range args {
+		// The kubelet would expand $(NAME).
+		container.Args = append(container.Args, strings.ReplaceAll(arg, "$", "$$"))
+	}
+	pod := corev1.PodSpec{
+		AutomountServiceAccountToken: new(false),
+		NodeSelector:                 map[string]string{corev1.LabelOSStable: "linux"},
+		SecurityContext: &corev1.PodSecurityContext{
+			RunAsNonRoot:   new(true),
+			RunAsUser:      new(int64(nonRootUser)),
+			RunAsGroup:     new(int64(nonRootUser)),
+			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		},
+	}
+	if len(s.Files) > 0 {
+		container.VolumeMounts = []corev1.VolumeMount{{Name: "files", MountPath: FilesDir, ReadOnly: true}}
+		pod.Volumes = []corev1.Volume{{Name: "files", VolumeSource: corev1.VolumeSource{
+			Secret: &corev1.SecretVolumeSource{SecretName: s.Name, Items: onlyFiles},
+		}}}
+	}
+	pod.Containers = []corev1.Container{container}
+	return pod
+}
+
+func (s Spec) secret() Bundle {
+	if len(s.Files) == 0 {
+		return nil
+	}
+	return Bundle{{kube.Secrets, &corev1.Secret{TypeMeta: coreType("Secret"), ObjectMeta: s.meta(s.Name), Data: s.Files}}}
+}
+
+func (s Spec) meta(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: name, Namespace: s.Namespace, Labels: map[string]string{"app.kubernetes.io/managed-by": "probebench"}}
+}
+
+func coreType(kind string) metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: corev1.SchemeGroupVersion.String(), Kind: kind}
+}
+
+// YAML is the bundle for kubectl apply, with the first Job last so that all it needs is there.
+func (b Bundle) YAML() ([]byte, error) {
+	var documents [][]byte
+	for i := range b {
+		document, err := yaml.Marshal(b[(i+1)%len(b)].Object)
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, bytes.TrimSuffix(document, []byte("status: {}\n")))
+	}
+	return bytes.Join(documents, []byte("---\n")), nil
+}

@@ -1,0 +1,95 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"net"
+	"syscall"
+	"time"
+
+	"github.com/probebench/probebench/prober"
+	"github.com/probebench/probebench/targets"
+)
+
+// Prober sends one container's probes to the session's pod, or to its latest clone.
+type Prober struct {
+	session   *Session
+	container string
+}
+
+// Prober returns the prober of a container.
+func (s *Session) Prober(container string) Prober { return Prober{s, container} }
+
+type sender interface {
+	Probe(ctx context.Context, request targets.Request, timeout time.Duration) (prober.Result, error)
+	Sample(ctx context.Context, request targets.Request, timeout, limit time.Duration) (prober.Result, error)
+}
+
+// Probe is one pass of the kubelet.
+func (p Prober) Probe(ctx context.Context, request targets.Request, timeout time.Duration) (prober.Result, error) {
+	return p.send(request, func(s sender) (prober.Result, error) { return s.Probe(ctx, request, timeout) })
+}
+
+// Sample is one attempt that waits past timeout, up to limit.
+func (p Prober) Sample(ctx context.Context, request targets.Request, timeout, limit time.Duration) (prober.Result, error) {
+	return p.send(request, func(s sender) (prober.Result, error) { return s.Sample(ctx, request, timeout, limit) })
+}
+
+// Endpoint is the URL, address or program, as the kubelet's messages name it.
+func (p Prober) Endpoint(request targets.Request) string {
+	if way := p.session.current(); way != nil {
+		return way.kubelet.Endpoint(request)
+	}
+	return prober.Prober{PodIP: p.session.target.PodIP()}.Endpoint(request)
+}
+
+func (p Prober) send(request targets.Request, attempt func(sender) (prober.Result, error)) (prober.Result, error) {
+	way := p.session.current()
+	if way == nil {
+		return prober.Result{}, &prober.FaultError{Tunnel: true, Err: errors.New("the clone is not running")}
+	}
+	result, err := attempt(way.sender(p.container, request))
+	if err == nil && request.Handler != targets.Exec {
+		p.session.note(request.Port, result)
+	}
+	return result, err
+}
+
+func (w *way) sender(container string, request targets.Request) sender {
+	kubelet := w.kubelet
+	switch {
+	case request.Handler == targets.Exec:
+		kubelet.Exec = w.executors[container].exec
+	case w.inside:
+	case !isLoopback(request.Host) && w.binding(request.Port) == binding{tunnel: true}:
+		// The tunnel would get an answer that the kubelet never sees.
+		kubelet.Dial = func(context.Context, string) (net.Conn, error) { return nil, syscall.ECONNREFUSED }
+	default:
+		return w.tunneled
+	}
+	return kubelet
+}
+
+// portHistory is what the probes of one port have met.
+type portHistory struct {
+	// reached says that an attempt got as far as the app.
+	reached bool
+	// blocked is how the latest other attempt ended.
+	blocked prober.Cause
+}
+
+func (s *Session) note(port int, result prober.Result) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ports[port] == nil {
+		s.ports[port] = &portHistory{}
+	}
+	switch cause := result.Cause; {
+	case cause == prober.CauseRefused, cause == prober.CauseUnreachable,
+		// A NetworkPolicy drops a Job's packets, and a mesh hangs up on a client without its certificate.
+		s.options.Inside && (cause == prober.CauseClosed || result.TimedOut && result.Timing.Connected == 0):
+		s.ports[port].blocked = cause
+	default:
+		s.ports[port].reached = true
+	}
+}
