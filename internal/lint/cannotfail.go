@@ -83,11 +83,13 @@ const defaultHeartbeatSeconds = 30
 var (
 	kernelFile = regexp.MustCompile(`^/(proc|sys)/|^/dev/[^/]*$`)
 	plainWord  = regexp.MustCompile(`^[\w./+-]+$`)
+	signOfLife = regexp.MustCompile(`(?i)beat|health|live|probe|watchdog`)
 )
 
 // check works with GNU's tools and with BusyBox. A missing file makes it fail too.
 func (h heartbeat) check() string {
-	if h.file == "" || kernelFile.MatchString(h.file) {
+	// On a config file or a mount point, a check of the age would kill a healthy app.
+	if h.file == "" || kernelFile.MatchString(h.file) || h.minutes == 0 && !signOfLife.MatchString(path.Base(h.file)) {
 		return ""
 	}
 	seconds := defaultHeartbeatSeconds

@@ -95,7 +95,7 @@ func TestHeartbeatRemedy(t *testing.T) {
 	for want, commands := range map[string][][]string{
 		"/run/beat) )) -lt 30":  {{"cat", "/run/beat"}, sh("test -f /run/beat || true")},
 		"/run/beat) )) -lt 120": {{"find", "/run", "-name", "beat", "-mmin", "-2"}},
-		"":                      {nil, {"true"}, {"cat", "/proc/1/status"}, {"find", "/run", "-name", "*.beat"}, sh("find /b -mmin -1 | grep -q .")},
+		"":                      {nil, {"true"}, {"cat", "/proc/1/status"}, {"cat", "/etc/redis.conf"}, {"ls", "/data"}, {"find", "/run", "-name", "*.beat"}, sh("find /b -mmin -1 | grep -q .")},
 	} {
 		for _, command := range commands {
 			if got := lint.HeartbeatRemedy(execRequest(command...)); !strings.HasSuffix(got, want) || want == "" && got != "" {
