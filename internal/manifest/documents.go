@@ -120,6 +120,8 @@ func (f *File) parse(part section, expansion *budget) ([]*Node, error) {
 		return nil, cmp.Or(jsonErr, err)
 	case directivesOnly.Match(part.text):
 		return nil, nil
+	case f.Strict:
+		return nil, cmp.Or(jsonErr, err)
 	}
 	if at := templateAction.FindIndex(part.text); at != nil {
 		place := newCursor(part)

@@ -16,6 +16,8 @@ type File struct {
 	Name string
 	// Text is in UTF-8. It keeps the byte order mark and the line ends.
 	Text []byte
+	// Strict says that the file has nothing to do with Helm, so a syntax error is never a template or a note.
+	Strict bool
 	// wide is nil for a file in UTF-8.
 	wide encoding.Encoding
 }

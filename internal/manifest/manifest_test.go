@@ -95,6 +95,19 @@ func TestPlaces(t *testing.T) {
 	}
 }
 
+func TestStrictExcusesNoSyntaxError(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{"rate: a: b\n---\n", "rate: {{ .Values.rate }} a"} {
+		var last error
+		for _, err := range (&File{Name: "gate.yaml", Text: []byte(text), Strict: true}).Documents() {
+			last = err
+		}
+		if last == nil || !strings.Contains(last.Error(), "gate.yaml:1: invalid YAML") {
+			t.Errorf("%q: got %v", text, last)
+		}
+	}
+}
+
 func TestLimits(t *testing.T) {
 	t.Parallel()
 	var laughs, chain strings.Builder
