@@ -33,7 +33,7 @@ func (e *UnrenderedError) Error() string {
 // A folder is searched to any depth for .yaml, .yml and .json files. A file
 // is read once, however many paths lead to it.
 //
-// Only an [*UnrenderedError] comes with probes.
+// It is an error if none of them holds an object. Only an [*UnrenderedError] comes with probes.
 func Load(paths []string, stdin io.Reader) ([]Probe, error) {
 	l := loader{seen: map[string]bool{}}
 	for _, path := range paths {
@@ -50,6 +50,14 @@ func Load(paths []string, stdin io.Reader) ([]Probe, error) {
 	if len(l.unrendered) > 0 {
 		return l.probes, &UnrenderedError{l.unrendered}
 	}
+	// That is what a failed helm template leaves in a pipe, and it must not pass for a clean manifest.
+	if len(paths) > 0 && !l.metObject {
+		name := strings.Join(paths, ", ")
+		if name == "-" {
+			name = stdinName
+		}
+		return nil, errors.New(name + ": there is no Kubernetes object to read; it is empty, or holds only comments or text")
+	}
 	return l.probes, nil
 }
 
@@ -57,6 +65,7 @@ type loader struct {
 	probes     []Probe
 	unrendered []string
 	seen       map[string]bool
+	metObject  bool
 }
 
 func (l *loader) firstVisit(key string) bool {
@@ -130,10 +139,20 @@ func (l *loader) read(name string, r io.Reader, found bool) error {
 	case err != nil && (!found || file.Resembles()):
 		return err
 	}
+	l.metObject = l.metObject || len(probes) > 0 || hasObject(file)
 	if l.probes = append(l.probes, probes...); len(l.probes) > maxProbes {
 		return fmt.Errorf("%s: %w", name, errTooManyProbes)
 	}
 	return nil
+}
+
+func hasObject(file *manifest.File) bool {
+	for root, err := range file.Documents() {
+		if err == nil && (root.Get("kind") != nil || root.Is(manifest.List)) {
+			return true
+		}
+	}
+	return false
 }
 
 func hasManifestExtension(path string) bool {

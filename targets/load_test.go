@@ -72,6 +72,19 @@ func TestLoadNamesHelmTemplates(t *testing.T) {
 	}
 }
 
+func TestLoadNeedsAnObject(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]bool{
+		"": false, "---\n---\n": false, "# kind: Pod\n": false, "Error: chart not found\n": false,
+		"---\n---\nkind: Service\n": true, `{"kind": "List", "items": []}`: true,
+	} {
+		_, err := targets.Load([]string{"-"}, strings.NewReader(text))
+		if (err == nil) != want || err != nil && !strings.HasPrefix(err.Error(), "<stdin>: there is no Kubernetes object") {
+			t.Errorf("%q: got %v", text, err)
+		}
+	}
+}
+
 type endless struct{}
 
 func (endless) Read(p []byte) (int, error) { return len(p), nil }

@@ -108,6 +108,7 @@ func TestKinds(t *testing.T) {
 		`{apiVersion: extensions/v1beta1, kind: DaemonSet, ` + body + `}`:                                           "daemonset/w/c/liveness:80",
 		`{apiVersion: argoproj.io/v1alpha1, kind: Rollout, ` + body + `}`:                                           "rollout/w/c/liveness:80",
 		`{kind: List, items: [{kind: List, items: [{kind: DeploymentConfig, ` + body + `}]}]}`:                      "deploymentconfig/w/c/liveness:80",
+		`{kind: LIST, items: [{kind: Deployment, ` + body + `}]}`:                                                   "deployment/w/c/liveness:80",
 		`{apiVersion: apps/v1, kind: DeploymentList, items: [{` + body + `}]}`:                                      "deployment/w/c/liveness:80",
 		`[{kind: Job, metadata: {generateName: j-}, spec: {template: {spec: ` + spec + `}}}]`:                       "job/j-/c/liveness:80",
 		`{kind: PodTemplate, metadata: {name: w}, template: {spec: ` + spec + `}}`:                                  "podtemplate/w/c/liveness:80",

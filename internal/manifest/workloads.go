@@ -104,7 +104,10 @@ func (s *finder) object(node *Node, implied Workload) error {
 		// The API server's own lists, such as a DeploymentList, name the kind only once.
 		workload.Kind = strings.TrimSuffix(workload.Kind, "List")
 		return s.objects(node.Get("items"), workload)
-	case workload.Kind == "Template" && node.Get("objects").Is(List):
+	case node.Get("items").Is(List) && node.Get("spec") == nil:
+		// To kubectl, whatever has items is a list.
+		return s.objects(node.Get("items"), Workload{})
+	case strings.EqualFold(workload.Kind, "Template") && node.Get("objects").Is(List):
 		objects, err := parametersOf(node, &s.expansion).substitute(node.Get("objects"))
 		if err != nil {
 			return s.file.errorAt(node.Line, err)
