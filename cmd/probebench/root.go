@@ -67,6 +67,10 @@ func printable(text string) string {
 func execute(ctx context.Context, args []string, c console) exitStatus {
 	root := newRootCommand(args[0], c)
 	root.SetArgs(args[1:])
+	// kubectl completes a plugin's arguments by running a program of this name.
+	if strings.HasPrefix(filepath.Base(args[0]), "kubectl_complete-") {
+		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, args[1:]...))
+	}
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return exitPass
@@ -103,11 +107,10 @@ Installed on PATH as kubectl-probebench, it also runs as "kubectl probebench".`,
 	root.SetOut(c.out)
 	root.SetErr(c.err)
 	root.SetFlagErrorFunc(explainFlagError)
-	root.AddCommand(
-		newDemoCommand(c), newRunCommand(c), newProbeCommand(c), newLintCommand(c),
-		newReportCommand(c), newFixCommand(c), newVersionCommand(),
-	)
-	root.AddCommand(clusterCommands(c)...)
+	root.AddCommand(subcommands(c)...)
+	for _, cmd := range configurable(root) {
+		addConfig(cmd, c)
+	}
 
 	if strings.HasPrefix(filepath.Base(program), "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl probebench"}
@@ -116,6 +119,13 @@ Installed on PATH as kubectl-probebench, it also runs as "kubectl probebench".`,
 		}
 	}
 	return root
+}
+
+func subcommands(c console) []*cobra.Command {
+	return append([]*cobra.Command{
+		newDemoCommand(c), newRunCommand(c), newProbeCommand(c), newLintCommand(c),
+		newReportCommand(c), newFixCommand(c), newVersionCommand(),
+	}, clusterCommands(c)...)
 }
 
 // explainFlagError points people who come from curl or a load tool to our flags.

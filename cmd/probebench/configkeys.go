@@ -1,0 +1,71 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/probebench/probebench/internal/config"
+)
+
+// These keys hold a command's arguments. Every other key is a flag's name.
+const (
+	targetsKey = "targets"
+	commandKey = "command"
+)
+
+// separators join a name to its value, in the flags that a file can hold as a mapping.
+var separators = map[string]string{"ignore": "=", "port-map": "=", "probe-header": ": ", "load-header": ": "}
+
+// configurable lists the commands that select or judge probes. The -f and -o of the others mean other things.
+func configurable(root *cobra.Command) []*cobra.Command {
+	return slices.DeleteFunc(slices.Clone(root.Commands()), func(cmd *cobra.Command) bool {
+		return cmd.Hidden || cmd.Flags().Lookup("role") == nil
+	})
+}
+
+// configKeys are the same for all commands, so that one file serves them all.
+func configKeys(root *cobra.Command) []config.Key {
+	keys := []config.Key{{Name: targetsKey, List: true}, {Name: commandKey, List: true, Path: config.ProgramPath}}
+	for _, cmd := range configurable(root) {
+		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			known := slices.ContainsFunc(keys, func(key config.Key) bool { return key.Name == f.Name })
+			if !known && !f.Hidden && f.Name != configFlag && f.Name != "help" {
+				keys = append(keys, keyOf(f))
+			}
+		})
+	}
+	return keys
+}
+
+func keyOf(f *pflag.Flag) config.Key {
+	_, repeatable := f.Value.(pflag.SliceValue)
+	key := config.Key{
+		Name: f.Name, List: repeatable, Separator: separators[f.Name], Bool: f.Value.Type() == "bool",
+		// A waiver's reason goes into every report, where no secret belongs.
+		Literal: f.Name == "ignore",
+	}
+	switch placeholder, _ := pflag.UnquoteUsage(f); {
+	case placeholder == "FILE", placeholder == "RUN.json":
+		key.Path = config.FilePath
+	case strings.Contains(f.Usage, "@FILE"):
+		key.Path = config.AtPath
+	}
+	return key
+}
+
+// takesKey says whether a command uses a key of the file.
+func takesKey(cmd *cobra.Command, key string) bool {
+	switch key {
+	case targetsKey:
+		return strings.Contains(cmd.Use, "TARGET")
+	case commandKey:
+		return strings.Contains(cmd.Use, "COMMAND")
+	case "save":
+		// Or lint would write its own record over the run's.
+		return cmd.Name() == "run"
+	}
+	return cmd.Flags().Lookup(key) != nil
+}
