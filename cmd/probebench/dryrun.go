@@ -11,7 +11,7 @@ import (
 )
 
 // describe prints what the experiment would do.
-func (e *experiment) describe(w io.Writer) error {
+func (e *experiment) describe(w io.Writer, creations []string) error {
 	sections := []string{bulleted("Probes:", e.site.describe(e.plan))}
 	if len(e.load.Targets) > 0 {
 		var lines []string
@@ -19,6 +19,9 @@ func (e *experiment) describe(w io.Writer) error {
 			lines = append(lines, target.String())
 		}
 		sections = append(sections, bulleted("Load:", lines))
+	}
+	if len(creations) > 0 {
+		sections = append(sections, bulleted("Created, and removed at the end:", creations))
 	}
 	sections = append(sections, bulleted("Stages:", e.stagesInWords()), "This was a dry run: nothing was sent.\n")
 	_, err := io.WriteString(w, printable(strings.Join(sections, "\n")))
@@ -31,6 +34,8 @@ func (e *experiment) stagesInWords() []string {
 	switch {
 	case len(e.command) > 0:
 		lines = append(lines, fmt.Sprintf("Starting %s, %d×, up to %s each", e.command[0], plan.Starts, plan.WaitReady))
+	case plan.App != nil:
+		lines = append(lines, fmt.Sprintf("Starting a clone, %d×, up to %s each", plan.Starts, plan.WaitReady))
 	case plan.WaitReady > 0:
 		lines = append(lines, fmt.Sprintf("Waiting for the app to answer, up to %s", plan.WaitReady))
 	}
@@ -54,6 +59,9 @@ func (e *experiment) stagesInWords() []string {
 		if plan.NewLoad != nil && plan.Recovery > 0 {
 			lines = append(lines, fmt.Sprintf("Watching it recover, %s", plan.Recovery))
 		}
+	}
+	if trip, watched := bench.ShortestTrip(plan.Watched); watched && plan.NewLoad != nil && !plan.Disrupt {
+		lines = append(lines, fmt.Sprintf("The load comes off before a probe has failed for %s, half of what the kubelet needs to act", trip/2))
 	}
 	if plan.HangTest > 0 {
 		lines = append(lines, fmt.Sprintf("Probing the frozen app, up to %s", plan.HangTest))

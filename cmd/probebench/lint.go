@@ -24,7 +24,8 @@ func newLintCommand(c console) *cobra.Command {
 		Long: `List every probe with the settings that the kubelet would use, and what is
 wrong with it. No probe is sent. Only a finding of severity error fails.`,
 		Example: `  probebench lint -f k8s/
-  helm template ./chart | probebench lint -f -`,
+  helm template ./chart | probebench lint -f -
+  probebench lint deploy/api -n shop`,
 		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args) },
 	}
 	o.target.register(cmd)
@@ -48,6 +49,9 @@ func (o *lintOptions) run(ctx context.Context, args []string) error {
 	}
 	record := selected.newRecord(report.CommandLint)
 	record.Gate = gate
+	if selected.live != nil && selected.live.pod != nil {
+		record.Pod = selected.live.pod.Describe(ctx)
+	}
 	advice.JudgeFindings(record)
 	return destinations.deliver(record)
 }

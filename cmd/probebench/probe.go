@@ -27,7 +27,8 @@ func newProbeCommand(c console) *cobra.Command {
 		Long: `Send each probe once, as the kubelet would, and print its conclusion. This is
 the only command that shows what came back: a body, or a command's output.`,
 		Example: `  probebench probe http://localhost:8080/healthz
-  probebench probe -f deploy.yaml --port-map 8080=18080`,
+  probebench probe -f deploy.yaml --port-map 8080=18080
+  probebench probe deploy/api -n shop`,
 		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args) },
 	}
 	o.target.register(cmd)
@@ -48,7 +49,7 @@ func (o *probeOptions) run(ctx context.Context, args []string) error {
 	if err := selected.checkSendable(); err != nil {
 		return err
 	}
-	at, err := o.target.siteOf(selected)
+	at, err := o.target.siteOf(selected, o.console)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/probebench/probebench/internal/lint"
 	"github.com/probebench/probebench/internal/load"
 	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
 )
 
 type runOptions struct {
@@ -55,6 +55,7 @@ starts the app itself and times the start.`,
 	o.target.registerSending(cmd)
 	o.load.register(cmd)
 	o.stages.register(cmd)
+	o.target.cluster.registerRun(cmd)
 	o.gate.register(cmd)
 	o.output.register(cmd)
 	return cmd
@@ -68,9 +69,16 @@ type experiment struct {
 	command []string
 	app     *launch.App
 	record  *report.Record
+	// live is set for a pod in a cluster, and manifestProbes are what a Job needs in place of -f.
+	live           *liveSite
+	manifestProbes []targets.Probe
 }
 
 func (o *runOptions) run(ctx context.Context, args, command []string) error {
+	cluster := &o.target.cluster
+	if err := cluster.job.readSecret(o.target.flags); err != nil {
+		return err
+	}
 	destinations, err := o.output.check(o.console)
 	if err != nil {
 		return err
@@ -84,13 +92,25 @@ func (o *runOptions) run(ctx context.Context, args, command []string) error {
 		return err
 	}
 	if o.stages.dryRun {
-		return e.describe(o.console.out)
+		creations, err := o.creations(ctx, e, args)
+		if err != nil {
+			return err
+		}
+		return e.describe(o.console.out, creations)
 	}
-	if err := o.measure(ctx, e); err != nil {
+	if cluster.inCluster {
+		err = o.measureInCluster(ctx, e, args)
+	} else {
+		err = o.measure(ctx, e)
+	}
+	if err != nil {
 		return err
 	}
 	o.record = e.record
 	judge(e.record, baseline)
+	if cluster.job.returnsRecord {
+		return o.returnRecord(e.record)
+	}
 	return destinations.deliver(e.record)
 }
 
@@ -103,6 +123,9 @@ func (o *runOptions) prepare(ctx context.Context, args, command []string) (*expe
 	if err != nil {
 		return nil, err
 	}
+	if err := o.checkCluster(args, command); err != nil {
+		return nil, err
+	}
 	selected, err := o.target.resolve(ctx, args, o.console)
 	if err != nil {
 		return nil, err
@@ -112,24 +135,24 @@ func (o *runOptions) prepare(ctx context.Context, args, command []string) (*expe
 	}
 
 	e := &experiment{plan: plan, command: command, record: newRunRecord(selected, gate)}
-	e.plan.Targets = targetsOf(selected.probes)
-	if e.site, err = o.target.siteOf(selected); err != nil {
+	e.plan.Targets, e.manifestProbes = targetsOf(selected.probes), slices.Concat(selected.declared, selected.siblings)
+	if e.site, err = o.target.siteOf(selected, o.console); err != nil {
 		return nil, err
 	}
 	if len(o.load.targets) > 0 {
-		if e.load, err = o.load.config(selected.probes, e.site); err != nil {
+		if e.load, err = o.load.config(selected.atApp(), e.site); err != nil {
 			return nil, err
 		}
 		e.plan.NewLoad = func(ctx context.Context) (bench.Load, error) { return e.site.newLoad(ctx, e.load) }
 	}
 	if len(command) > 0 {
-		if selected.live != nil {
-			return nil, errors.New("a command starts the app on this machine, so it cannot go with a live workload; --clone times starts in the cluster")
-		}
 		if e.app, err = launch.New(command); err != nil {
 			return nil, err
 		}
 		e.plan.App, e.plan.Freezer = e.app, e.app
+	}
+	if err := o.placeInCluster(e); err != nil {
+		return nil, err
 	}
 	return e, o.stages.checkApp(&e.plan)
 }

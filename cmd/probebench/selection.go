@@ -26,6 +26,8 @@ type targetFlags struct {
 	settings                       settingFlags
 	local                          localFlags
 	cluster                        clusterFlags
+	// sends says that the command sends probes.
+	sends bool
 }
 
 func (o *targetFlags) register(cmd *cobra.Command) {
@@ -43,6 +45,7 @@ func (o *targetFlags) register(cmd *cobra.Command) {
 
 // registerSending adds the flags of the commands that send probes.
 func (o *targetFlags) registerSending(cmd *cobra.Command) {
+	o.sends = true
 	addFlags(cmd, "Probe", func(f *pflag.FlagSet) {
 		f.StringArrayVar(&o.headers, "probe-header", nil, "set a `HEADER`, \"Name: value\", on HTTP probes (repeatable)")
 	})
@@ -56,8 +59,23 @@ type selection struct {
 	// siblings are the other probes of the same workloads, which -c or --role left out.
 	siblings []targets.Probe
 	// live is set where they come from a cluster.
-	live site
+	live *liveSelection
 }
+
+// atApp is the probes as the app itself gets them, which is where load belongs.
+func (s *selection) atApp() []targets.Probe {
+	if s.live == nil {
+		return s.probes
+	}
+	return s.live.pod.BehindMesh(s.probes)
+}
+
+// isLive says whether the targets are to be looked up in a cluster.
+func (o *targetFlags) isLive(args []string) bool {
+	return !o.hasManifests() && !slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "://") })
+}
+
+func (o *targetFlags) hasManifests() bool { return len(o.files)+len(o.cluster.job.secret.Probes) > 0 }
 
 // resolve reads the targets. It sends no probe.
 func (o *targetFlags) resolve(ctx context.Context, args []string, c console) (*selection, error) {
@@ -77,8 +95,10 @@ func (o *targetFlags) resolve(ctx context.Context, args []string, c console) (*s
 		all, err = probesOfURLs(urls, role)
 	case len(o.files) > 0:
 		all, err = o.probesOfFiles(picks, c)
+	case o.hasManifests():
+		all = o.cluster.job.secret.Probes
 	default:
-		all, s.live, err = o.findLive(ctx, picks, c)
+		all, s.live, err = o.findLive(ctx, picks)
 	}
 	if err != nil {
 		return nil, err
@@ -107,7 +127,7 @@ func (o *targetFlags) sortArguments(args []string) (urls, picks []string, err er
 		}
 	}
 	switch {
-	case len(args)+len(o.files) == 0 && o.selector == "":
+	case len(args) == 0 && !o.hasManifests() && o.selector == "":
 		return nil, nil, errors.New("no target: give -f FILE, a URL, or a live TYPE/NAME such as deploy/api")
 	case len(urls) > 0 && (len(picks)+len(o.files) > 0 || o.selector != ""):
 		return nil, nil, errors.New("give either URLs or workloads as targets, not both")

@@ -25,9 +25,9 @@ type site interface {
 	close()
 }
 
-func (o *targetFlags) siteOf(s *selection) (site, error) {
+func (o *targetFlags) siteOf(s *selection, c console) (site, error) {
 	if s.live != nil {
-		return s.live, nil
+		return o.liveSite(s.live, c)
 	}
 	return o.local.site(s.probes)
 }

@@ -47,6 +47,7 @@ func (s *Session) Start(ctx context.Context) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, fmt.Errorf("create the clone: %w", err)
 	}
+	clone.Lease(ctx)
 	s.mu.Lock()
 	s.clone = clone
 	s.mu.Unlock()
@@ -66,17 +67,12 @@ func (s *Session) Start(ctx context.Context) (time.Time, error) {
 	s.mu.Lock()
 	s.way = way
 	s.mu.Unlock()
-	s.options.Say(fmt.Sprintf("clone %s runs on node %s", pod.Name, pod.Spec.NodeName))
+	s.options.Say(fmt.Sprintf("Clone %s runs on node %s", pod.Name, pod.Spec.NodeName))
 	return localStart(startOf(pod), clone.Job.CreationTimestamp.Time, asked, seen), nil
 }
 
 // Exited delivers a clause if a container of the latest clone ends.
-func (s *Session) Exited() <-chan string {
-	if way := s.current(); way != nil {
-		return way.watch.exited
-	}
-	return nil
-}
+func (s *Session) Exited() <-chan string { return s.exited }
 
 // startOf is when the first of a pod's containers started, sidecars aside.
 func startOf(pod *corev1.Pod) time.Time {

@@ -95,7 +95,7 @@ spec:
     env:
     - name: ISTIO_KUBE_APP_PROBERS
       value: '{"/app-health/app/livez":{"httpGet":{"path":"/healthz","port":8080,"scheme":"HTTP"},"timeoutSeconds":1}}'`))
-	if got := describe(target.AppRequest(target.Probes()[0])); got != "httpGet :8080/healthz" {
+	if got := describe(target.BehindMesh(target.Probes())[0].Request); got != "httpGet :8080/healthz" {
 		t.Errorf("the original is %s", got)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/probebench/probebench/internal/cluster/kube"
 	"github.com/probebench/probebench/targets"
@@ -19,6 +20,19 @@ import (
 type Query struct {
 	Refs     []string
 	Selector string
+}
+
+// Validate finds what is wrong with a query without asking a cluster.
+func (q Query) Validate() error {
+	for _, ref := range q.Refs {
+		if _, _, err := parseRef(ref); err != nil {
+			return err
+		}
+	}
+	if _, err := labels.Parse(q.Selector); err != nil {
+		return fmt.Errorf("-l: %w", err)
+	}
+	return nil
 }
 
 // Workload is a live workload and its pods.

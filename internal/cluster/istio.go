@@ -14,6 +14,8 @@ import (
 // that it rewrote, by the path under which the agent serves each.
 const istioOriginals = "ISTIO_KUBE_APP_PROBERS"
 
+var meshProxies = []string{"istio-proxy", "linkerd-proxy"}
+
 // originalOf returns the request that a probe had before Istio rewrote it.
 func originalOf(pod *corev1.Pod, probe targets.Probe) (targets.Request, bool) {
 	for _, container := range containersOf(pod) {

@@ -39,7 +39,7 @@ func (n Needs) Rules() ([]rbacv1.PolicyRule, error) {
 	}
 	if n.Clone {
 		pod = ""
-		allow(kube.Jobs, "", "create", "get", "delete")
+		allow(kube.Jobs, "", "create", "get", "patch", "delete")
 	}
 	if lists {
 		allow(kube.Pods, "", "list")

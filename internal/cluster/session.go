@@ -2,8 +2,8 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -39,7 +39,9 @@ type Session struct {
 	cancel context.CancelCauseFunc
 	misses tunnel.Misses
 	// closers undo what the load needed, last first.
-	closers []func(context.Context) error
+	closers []func()
+	// exited gets a clause when a container of a clone ends.
+	exited chan string
 	// notes are for the record.
 	notes []string
 
@@ -54,7 +56,7 @@ type Session struct {
 // Open reaches the target. The context that it returns ends if the pod is lost.
 func (t *Target) Open(ctx context.Context, options Options) (*Session, context.Context, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	s := &Session{target: t, options: options, opened: time.Now(), cancel: cancel, ports: map[int]*portHistory{}}
+	s := &Session{target: t, options: options, opened: time.Now(), cancel: cancel, exited: make(chan string, 1), ports: map[int]*portHistory{}}
 	if options.Clone {
 		return s, ctx, nil
 	}
@@ -98,11 +100,10 @@ func (s *Session) Skip(probe targets.Probe) string {
 func (s *Session) Close(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
 	defer s.cancel(nil)
-	var errs []error
-	for i := len(s.closers) - 1; i >= 0; i-- {
-		errs = append(errs, s.closers[i](ctx))
+	for _, end := range slices.Backward(s.closers) {
+		end()
 	}
-	return errors.Join(append(errs, s.leave(ctx))...)
+	return s.leave(ctx)
 }
 
 // leave closes the way to the pod, and removes the pod if it is a clone.

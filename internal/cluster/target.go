@@ -30,12 +30,15 @@ func (t *Target) Probes() []targets.Probe {
 	return targets.FromPodSpec(t.kind, t.client.Namespace, t.name, &t.pod.Spec)
 }
 
-// AppRequest is the probe's request as the app gets it, behind any mesh.
-func (t *Target) AppRequest(probe targets.Probe) targets.Request {
-	if original, rewritten := originalOf(t.pod, probe); rewritten {
-		return original
+// BehindMesh is the probes as the app gets them, without those of a mesh's own proxy.
+func (t *Target) BehindMesh(probes []targets.Probe) []targets.Probe {
+	probes = slices.DeleteFunc(slices.Clone(probes), func(p targets.Probe) bool { return slices.Contains(meshProxies, p.Container.Name) })
+	for i, probe := range probes {
+		if original, rewritten := originalOf(t.pod, probe); rewritten {
+			probes[i].Request = original
+		}
 	}
-	return probe.Request
+	return probes
 }
 
 // KubeletVersion is the "major.minor" of the pod's node, or empty where that cannot be read.

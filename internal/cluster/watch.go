@@ -19,7 +19,7 @@ type watch struct {
 	cancel context.CancelFunc
 	done   chan struct{}
 	// exited gets a clause when one of the pod's containers ends.
-	exited chan string
+	exited chan<- string
 
 	// These belong to the polling goroutine until done is closed.
 	pod *corev1.Pod
@@ -28,8 +28,8 @@ type watch struct {
 	lost error
 }
 
-func startWatch(ctx context.Context, client *kube.Client, pod *corev1.Pod, onLost context.CancelCauseFunc) *watch {
-	w := &watch{client: client, pod: pod, seen: time.Now(), done: make(chan struct{}), exited: make(chan string, 1)}
+func startWatch(ctx context.Context, client *kube.Client, pod *corev1.Pod, exited chan<- string, onLost context.CancelCauseFunc) *watch {
+	w := &watch{client: client, pod: pod, seen: time.Now(), done: make(chan struct{}), exited: exited}
 	ctx, w.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
 		defer close(w.done)

@@ -52,7 +52,7 @@ func (s *Session) reach(ctx context.Context, pod *corev1.Pod) (*way, error) {
 		}
 		w.tunneled = &tunnel.Prober{Tunnel: w.probeTunnel, Kubelet: w.kubelet, Misses: &s.misses}
 	}
-	w.watch = startWatch(ctx, w.client, pod, s.cancel)
+	w.watch = startWatch(ctx, w.client, pod, s.exited, s.cancel)
 	return w, nil
 }
 
@@ -65,6 +65,11 @@ func (w *way) survey(ctx context.Context) {
 	if w.probeTunnel != nil {
 		w.listeners, _ = readListeners(ctx, w.client, w.pod)
 	}
+	w.markThrottling(ctx)
+}
+
+// markThrottling takes the reading from which throttling is counted.
+func (w *way) markThrottling(ctx context.Context) {
 	for _, name := range w.limitedContainers() {
 		if before, err := w.container(name).readThrottling(ctx); err == nil {
 			w.throttling[name] = before

@@ -75,7 +75,7 @@ func TestARecordSurvivesALogThatBreaksOff(t *testing.T) {
 		t.Fatal(err)
 	}
 	var progress strings.Builder
-	reader := logReader{progress: &progress}
+	reader := logReader{say: func(line string) { progress.WriteString(line + "\n") }}
 	for _, length := range []int{7, 2 * lineLength, log.Len() - 1} {
 		if reader.read(bytes.NewReader(log.Bytes()[:length])); reader.complete {
 			t.Fatalf("complete after %d of %d bytes", length, log.Len())

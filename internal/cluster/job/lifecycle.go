@@ -21,13 +21,15 @@ type Created struct {
 	// Job is the metadata of the Job that owns the rest.
 	Job metav1.ObjectMeta
 
-	client  *kube.Client
-	objects Bundle
+	client   *kube.Client
+	objects  Bundle
+	asked    time.Time
+	endLease context.CancelFunc
 }
 
 // Create makes every object of a bundle, or none.
 func Create(ctx context.Context, client *kube.Client, bundle Bundle) (*Created, error) {
-	c := &Created{client: client}
+	c := &Created{client: client, asked: time.Now(), endLease: func() {}}
 	for i, object := range bundle {
 		if i > 0 {
 			object.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "Job", Name: c.Job.Name, UID: c.Job.UID}})
@@ -50,6 +52,7 @@ func Create(ctx context.Context, client *kube.Client, bundle Bundle) (*Created, 
 
 // Remove deletes everything, also after ctx has ended, and waits until the pods are gone.
 func (c *Created) Remove(ctx context.Context) error {
+	c.endLease()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removeTimeout)
 	defer cancel()
 	// In this order a prober keeps its rights for as long as it runs.

@@ -6,6 +6,7 @@ package job
 import (
 	"bytes"
 	"crypto/rand"
+	"fmt"
 	"path"
 	"strings"
 	"time"
@@ -202,6 +203,19 @@ func (s Spec) meta(name string) metav1.ObjectMeta {
 
 func coreType(kind string) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: corev1.SchemeGroupVersion.String(), Kind: kind}
+}
+
+// Describe names each object as kubectl would.
+func (b Bundle) Describe() []string {
+	var names []string
+	for _, object := range b {
+		name := object.Resource.String() + "/" + object.GetName()
+		if job, isJob := object.Object.(*batchv1.Job); isJob && job.Spec.Parallelism != nil {
+			name += fmt.Sprintf(", with parallelism %d", *job.Spec.Parallelism)
+		}
+		names = append(names, name)
+	}
+	return names
 }
 
 // YAML is the bundle for kubectl apply, with the first Job last so that all it needs is there.

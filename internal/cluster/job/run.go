@@ -56,10 +56,10 @@ func (e *NoRecordError) Error() string {
 	return "the Job ended without a record: " + e.Reason
 }
 
-// Run runs a prober's Job, copies its log to progress, and returns its record.
+// Run runs a prober's Job, says each line of its log, and returns its record.
 // When ctx ends the prober is interrupted, and still reports what it measured.
 // A record comes back beside an error where only the removal failed.
-func Run(ctx context.Context, client *kube.Client, spec Spec, progress io.Writer) (record []byte, err error) {
+func Run(ctx context.Context, client *kube.Client, spec Spec, say func(line string)) (record []byte, err error) {
 	created, err := Create(ctx, client, Prober(spec))
 	if err != nil {
 		return nil, err
@@ -80,12 +80,12 @@ func Run(ctx context.Context, client *kube.Client, spec Spec, progress io.Writer
 			_ = client.Delete(following, kube.Jobs, spec.Name)
 		}
 	})()
-	return follow(following, client, pod, progress)
+	return follow(following, client, pod, say)
 }
 
 // follow reads a pod's log, and reads on where the connection breaks.
-func follow(ctx context.Context, client *kube.Client, pod string, progress io.Writer) ([]byte, error) {
-	log := logReader{progress: progress}
+func follow(ctx context.Context, client *kube.Client, pod string, say func(line string)) ([]byte, error) {
+	log := logReader{say: say}
 	for ended := error(nil); ; {
 		stream, err := client.FollowLog(ctx, pod, containerName)
 		if kube.IsDenied(err) {
@@ -134,7 +134,7 @@ func ending(ctx context.Context, client *kube.Client, name string) error {
 
 // logReader parts a log into progress and the record.
 type logReader struct {
-	progress io.Writer
+	say      func(line string)
 	lines    int
 	encoded  strings.Builder
 	complete bool
@@ -155,8 +155,7 @@ func (r *logReader) read(log io.Reader) {
 		if part, ok := strings.CutPrefix(line, recordLine); ok {
 			r.encoded.WriteString(part)
 		} else if r.complete = line == recordEnd+"\n"; !r.complete {
-			// Progress that cannot be shown is no reason to lose the record.
-			_, _ = io.WriteString(r.progress, line)
+			r.say(strings.TrimSuffix(line, "\n"))
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/types"
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // the auth providers that kubectl has
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -115,6 +116,13 @@ func (c *Client) Create(ctx context.Context, resource Resource, object metav1.Ob
 		return metav1.ObjectMeta{}, err
 	}
 	return created.ObjectMeta, nil
+}
+
+// Patch applies a JSON merge patch.
+func (c *Client) Patch(ctx context.Context, resource Resource, name, patch string) error {
+	request := c.rest.Patch(types.MergePatchType).AbsPath(resource.path(c.Namespace), name).Body([]byte(patch))
+	_, err := c.do(ctx, request, "patch", resource)
+	return err
 }
 
 // Delete removes an object. A Job stays until its pods are gone.
