@@ -64,12 +64,12 @@ func (u *configUse) apply(c console) error {
 		setting.Values = u.line.remainder(setting)
 		switch {
 		case !takesKey(u.cmd, setting.Name):
-			if u.cmd.Flags().Lookup(setting.Name) != nil && !u.line.has(setting.Name) {
+			if showsFlag(u.cmd, setting.Name) && !u.line.has(setting.Name) {
 				leftOut(fmt.Sprintf("%s takes it only as --%s", u.cmd.Name(), setting.Name))
 			}
-		case len(setting.Values) == 0:
+		case len(setting.Values) == 0, setting.Name == "image" && !u.needsImage():
 		case displaced[setting.Name] != "":
-			leftOut(displaced[setting.Name] + " takes its place")
+			leftOut("it does not go with " + displaced[setting.Name])
 		default:
 			if err := u.set(setting); err != nil {
 				return err
@@ -83,6 +83,14 @@ func (u *configUse) apply(c console) error {
 	}
 	// Only parsing tells the flag set where a command starts.
 	return u.cmd.Flags().Parse(args)
+}
+
+// needsImage lets a file name the image for the runs that create pods, and still serve the others.
+func (u *configUse) needsImage() bool {
+	isOn := func(flag string) bool {
+		return u.line.has(flag) || u.line.flags[flag] == nil && switchesOn(u.file, flag)
+	}
+	return !showsFlag(u.cmd, "in-cluster") || isOn("in-cluster") || isOn("load-pods")
 }
 
 var variableInQuery = regexp.MustCompile(`\?.*[^$]\$\{|\?\$\{`)

@@ -148,6 +148,13 @@ func TestCommandLineOverConfig(t *testing.T) {
 		{"a command wins", "targets: deploy/a\ncommand: [a, b]", "run -- c --rate", "deploy/a -- c --rate", ""},
 		{"bare dashes start nothing", "targets: deploy/a\ncommand: [a, b]", "run --", "deploy/a --", ""},
 
+		{"files over a copy of a pod", "clone: true", "run -f x.yaml", "--filename=[x.yaml]", "clone"},
+		{"an image waits for a Job", "image: a", "run", "", ""},
+		{"an image goes with a Job", "image: a", "run --in-cluster", "--image=a --in-cluster=true", ""},
+		{"an image goes with load pods", "image: a\nload-pods: 2", "run", "--image=a --load-pods=2", ""},
+		{"a Job is switched off", "image: a\nin-cluster: true", "run --in-cluster=false", "--in-cluster=false", ""},
+
+		{"job takes its own keys", "image: a\nsave: a.json\nlocal-exec: true\ncommand: a\nkubeconfig: k", "job", "--image=a --kubeconfig=ci/k", ""},
 		{"lint takes its own keys", "targets: deploy/a\ncommand: a\nload: /${UNSET_}\nignore: stalls", "lint", "--ignore=[stalls] deploy/a", ""},
 		{"report keeps its argument", "targets: deploy/a\nfilename: a\nheadroom: 2", "report run.json", "--headroom=2 run.json", ""},
 		{"lint leaves the run's files", "save: run.json", "lint", "", "save"},
@@ -168,6 +175,7 @@ func TestCommandLineOverConfig(t *testing.T) {
 func TestConfigErrorsNameTheLineAndNoSecret(t *testing.T) {
 	for _, test := range []struct{ file, line, want string }{
 		{"concurency: 4", "", `:3: unknown key "concurency"; the nearest is "concurrency"`},
+		{"job-secret: a", "", `:3: unknown key "job-secret"`},
 		{"config: other.yaml", "", `:3: unknown key "config"`},
 		{"timeoutSeconds: 4", "", `the nearest is "timeout-seconds"`},
 		{"duration: 30", "", ":3: duration: want a time with its unit"},
@@ -200,6 +208,23 @@ func TestAWaiverInTheConfigReachesTheReport(t *testing.T) {
 	i := slices.IndexFunc(record.Findings, func(f report.Finding) bool { return f.ID == report.DefaultTimeout })
 	if i < 0 || !record.Findings[i].Waived || record.Findings[i].WaiverReason != "Costs ${ORDERS_TOKEN}, or a=b." {
 		t.Errorf("the findings are %+v", record.Findings)
+	}
+}
+
+func TestAJobCarriesTheConfigAndKeepsItsSecretOutOfThePodSpec(t *testing.T) {
+	inConfiguredRepository(t, `version: 1
+filename: deploy.yaml
+address: orders.shop
+kubeconfig: absent
+image: probebench:test
+load: /orders
+rate: 50
+load-header: {Authorization: "${ORDERS_TOKEN}"}`)
+	status, stdout, stderr := executeWithConfig(t, "job")
+	_, job, _ := strings.Cut(stdout, "kind: Job\n")
+	job, _, _ = strings.Cut(job, "\n---")
+	if status != exitPass || !strings.Contains(job, "--rate=50") || strings.Contains(job, "--config") || strings.Contains(job, configuredSecret) {
+		t.Errorf("%v, %s\n%s", status, stderr, stdout)
 	}
 }
 

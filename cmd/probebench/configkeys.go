@@ -67,5 +67,10 @@ func takesKey(cmd *cobra.Command, key string) bool {
 		// Or lint would write its own record over the run's.
 		return cmd.Name() == "run"
 	}
-	return cmd.Flags().Lookup(key) != nil
+	return showsFlag(cmd, key)
+}
+
+func showsFlag(cmd *cobra.Command, name string) bool {
+	f := cmd.Flags().Lookup(name)
+	return f != nil && !f.Hidden
 }

@@ -36,6 +36,11 @@ func (l commandLine) has(flag string) bool {
 	return f != nil && f.Value.String() != "false"
 }
 
+func switchesOn(file *config.File, key string) bool {
+	setting, _ := file.Find(key)
+	return slices.ContainsFunc(setting.Values, func(v config.Value) bool { return v.Text != "false" })
+}
+
 // remainder is what is left of a setting, once the flag of the same name has had its say.
 func (l commandLine) remainder(setting config.Setting) []config.Value {
 	given := l.flags[setting.Name]
@@ -68,14 +73,10 @@ func (l commandLine) displaced(file *config.File) map[string]string {
 			}
 		}
 	}
-	inFile := func(key string) bool {
-		setting, found := file.Find(key)
-		return found && slices.ContainsFunc(setting.Values, func(v config.Value) bool { return v.Text != "false" })
-	}
 
 	// Beside a rate, concurrency is a cap, and changing the one must not lift the other.
-	paced := inFile("rate") || inFile("stages") || inFile("find-limit")
-	capped := paced && inFile("concurrency")
+	paced := switchesOn(file, "rate") || switchesOn(file, "stages") || switchesOn(file, "find-limit")
+	capped := paced && switchesOn(file, "concurrency")
 	rule(l.has("concurrency") && !capped, "--concurrency", "rate", "stages", "find-limit")
 	for _, flag := range []string{"rate", "stages", "find-limit"} {
 		rule(l.has(flag) && !paced, "--"+flag, "concurrency")
@@ -86,11 +87,12 @@ func (l commandLine) displaced(file *config.File) map[string]string {
 	// TYPE/NAME leaves the files alone: it picks out of them, and must not turn to a live pod.
 	fileTargets, _ := file.Find(targetsKey)
 	fileHasURL := slices.ContainsFunc(fileTargets.Values, func(v config.Value) bool { return isURL(v.Text) })
-	local := []string{"filename", "address", "port-map", "pod-ip"}
+	forManifests := []string{"filename", "address", "port-map", "pod-ip", "local-exec"}
+	forLivePods := []string{"selector", "clone", "allow-disruption"}
 	rule(len(l.targets) > 0, "the target", "selector")
-	rule(slices.ContainsFunc(l.targets, isURL), "the URL", append(local, "container")...)
-	rule(l.has("selector"), "--selector", append(local, targetsKey)...)
-	rule(l.has("filename"), "--filename", "selector")
+	rule(slices.ContainsFunc(l.targets, isURL), "the URL", slices.Concat(forManifests, forLivePods, []string{"container"})...)
+	rule(l.has("selector"), "--selector", append(forManifests, targetsKey)...)
+	rule(l.has("filename"), "--filename", forLivePods...)
 	rule(l.has("filename") && fileHasURL, "--filename", targetsKey)
 	return by
 }

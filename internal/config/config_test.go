@@ -83,7 +83,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, text := range []string{
-		utf16, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.TrimSpace(clean), clean + "---\n# nothing\n",
+		utf16, "\ufeff" + clean, strings.Replace(clean, "1", `"1"`, 1), strings.ReplaceAll(clean, "\n", "\r\n"), strings.TrimSpace(clean), clean + "---\n# nothing\n",
 		"{\"version\": 1,\n\t\"load\": \"\\/caf\\u00e9\"}",
 	} {
 		if got, err := resolved(text); err != nil || !cmp.Equal(got, []string{"2 load=/café"}) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -133,8 +134,8 @@ func (f *File) checkVersion(root *manifest.Node) error {
 	case !found:
 		return fmt.Errorf("%s: the file has no version; add the line \"version: %d\"", f.Name, Version)
 	}
-	switch version, isWhole := field.Value.Int32(); {
-	case isWhole && version > Version:
+	switch version, err := strconv.Atoi(field.Value.Scalar()); {
+	case err == nil && version > Version:
 		return f.ErrorAt(field.Key.Line, fmt.Errorf("version %d needs a newer probebench; this one reads version %d", version, Version))
 	case version != Version:
 		return f.ErrorAt(field.Key.Line, fmt.Errorf("version must be the number %d", Version))

@@ -3,8 +3,10 @@
 package action
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -24,10 +26,8 @@ func TestActionlint(t *testing.T) {
 	action := decode[metadata](t, read(t, root+"/action.yml"))
 	steps, err := yaml.Marshal(action.Runs.Steps)
 	must(t, err)
-	workflow := "on:\n  workflow_call:\n    inputs:\n"
-	for name := range action.Inputs {
-		workflow += "      " + name + ": {type: string}\n"
-	}
+	inputs := strings.Join(slices.Sorted(maps.Keys(action.Inputs)), ": {type: string}, ") + ": {type: string}"
+	workflow := "on:\n  workflow_call:\n    inputs: {" + inputs + "}\n"
 	workflow += "jobs:\n  steps:\n    runs-on: ubuntu-latest\n    steps:" + strings.ReplaceAll("\n"+string(steps), "\n", "\n      ")
 	r.write(t, ".github/workflows/steps.yml", workflow)
 
