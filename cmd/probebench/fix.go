@@ -11,11 +11,9 @@ import (
 
 	"github.com/probebench/probebench/internal/atomicfile"
 	"github.com/probebench/probebench/internal/fix"
+	"github.com/probebench/probebench/internal/manifest"
 	"github.com/probebench/probebench/report"
 )
-
-// mostManifestBytes only bounds the reading; the manifest reader has the stated limit.
-const mostManifestBytes = 256 << 20
 
 type fixOptions struct {
 	console      console
@@ -67,12 +65,12 @@ func (o *fixOptions) run(recordPath string) error {
 	if err != nil {
 		return err
 	}
-	manifest, err := o.readManifest()
+	data, err := o.readManifest()
 	if err != nil {
 		return err
 	}
 	if o.format == "patch" {
-		patch, err := fix.Patch(o.file, manifest, record)
+		patch, err := fix.Patch(o.file, data, record)
 		if err != nil {
 			return err
 		}
@@ -83,7 +81,7 @@ func (o *fixOptions) run(recordPath string) error {
 		return nil
 	}
 
-	result, err := fix.Apply(o.file, manifest, record)
+	result, err := fix.Apply(o.file, data, record)
 	if err != nil {
 		return err
 	}
@@ -106,9 +104,9 @@ func (o *fixOptions) run(recordPath string) error {
 
 func (o *fixOptions) readManifest() ([]byte, error) {
 	if o.file == "-" {
-		return io.ReadAll(io.LimitReader(o.console.in, mostManifestBytes))
+		return manifest.ReadAll(o.console.in)
 	}
-	return readLimited(o.file, mostManifestBytes)
+	return readLimited(o.file, manifest.MaxFileBytes)
 }
 
 func (o *fixOptions) explain(result fix.Result) {
