@@ -30,6 +30,9 @@ onload = () => {
     if (page.scripts.length || page.title == "ran") fault("has a script");
     if (frame.contentWindow.performance.getEntriesByType("resource").length) fault("loads something");
     if (root.scrollWidth > root.clientWidth) fault("scrolls sideways");
+    if (frame.width > 1000 && !frame.src.includes("hostile"))
+      for (const table of page.querySelectorAll(".scroll"))
+        if (table.scrollWidth > table.clientWidth) fault("cuts off a table: " + table.innerText.slice(0, 40));
     for (const text of page.querySelectorAll("svg text"))
       if (text.getBoundingClientRect().left < 0) fault("cuts off " + text.textContent);
   }
@@ -39,7 +42,9 @@ onload = () => {
 
 func TestHTMLInChromium(t *testing.T) {
 	chromium, err := exec.LookPath("chromium")
-	if err != nil {
+	if err != nil && os.Getenv("CI") != "" {
+		t.Fatal(err)
+	} else if err != nil {
 		t.Skip("needs chromium on PATH")
 	}
 	// Without its policy, a page has only its escaping to keep it safe.
@@ -49,6 +54,7 @@ func TestHTMLInChromium(t *testing.T) {
 		pages["/"+name] = render(t, build(), HTML)
 		pages["/hostile-"+name] = policy.ReplaceAllString(render(t, taint(build(), hostile+strings.Repeat("x", 150)), HTML), "")
 	}
+	pages["/v1"] = render(t, mustRead(t, savedV1), HTML)
 	var frames strings.Builder
 	for _, path := range slices.Sorted(maps.Keys(pages)) {
 		fmt.Fprintf(&frames, `<iframe src="%[1]s" width="340"></iframe><iframe src="%[1]s" width="1280"></iframe>`, path)

@@ -12,19 +12,23 @@ import (
 	"github.com/probebench/probebench/targets"
 )
 
-// latencyAxis has room for the points and for the timeouts' rules.
+// latencyAxis has room for the points, for the timeouts' rules, and for marks above them.
 func latencyAxis(series []doc.Series, rules []doc.Tick) doc.Axis {
 	const floor = 0.1
-	low, high := 100.0, 0.0
+	low, high, headroom := 100.0, 0.0, 1.0
 	for _, s := range series {
 		for _, point := range s.Points {
-			low, high = min(low, point.Y), max(high, point.Y)
+			if s.Moments {
+				headroom = 2
+			} else {
+				low, high = min(low, point.Y), max(high, point.Y)
+			}
 		}
 	}
 	for _, rule := range rules {
 		high = max(high, rule.At)
 	}
-	return doc.LogAxis(max(low, floor), high, func(ms float64) string { return Millis(ms).round() })
+	return doc.LogAxis(max(low, floor), high*headroom, func(ms float64) string { return Millis(ms).round() })
 }
 
 func timeoutRules(timeouts map[Millis]string) []doc.Tick {
@@ -39,7 +43,7 @@ func timeoutRules(timeouts map[Millis]string) []doc.Tick {
 func (g streamGroup) percentilePlot() doc.Plot {
 	const nines, steps = 3, 90
 	plot := doc.Plot{
-		Title: "Latency by percentile", Height: 140, Rules: timeoutRules(g.timeouts()), RulesRight: true,
+		Title: "Latency by percentile", Height: 180, Rules: timeoutRules(g.timeouts()), RulesRight: true,
 		X: doc.Axis{Max: nines, Ticks: []doc.Tick{
 			{At: math.Log10(2), Label: "p50"}, {At: 1, Label: "p90"}, {At: 2, Label: "p99"}, {At: 3, Label: "p99.9"},
 		}},
@@ -57,7 +61,7 @@ func (g streamGroup) percentilePlot() doc.Plot {
 		plot.Series = append(plot.Series, series)
 	}
 	if idle, ok := g.idleBeside(); ok {
-		add(doc.Series{Name: "when idle", Shape: doc.Dashed, Tone: doc.Quiet}, idle.Latency)
+		add(doc.Series{Name: whenIdle, Shape: doc.Dashed, Tone: doc.Quiet}, idle.Latency)
 	}
 	add(doc.Series{Name: g.when(), Shape: doc.Solid}, g.lead.Latency)
 	plot.Y = latencyAxis(plot.Series, plot.Rules)
@@ -68,7 +72,7 @@ func (g streamGroup) percentilePlot() doc.Plot {
 func (g streamGroup) idleBeside() (Figures, bool) {
 	for _, stage := range g.lead.ByStage {
 		if g.record.isStage(stage.Stage, StageIdle) {
-			return stage.Figures, g.measured()
+			return stage.Figures, g.when() != whenIdle
 		}
 	}
 	return Figures{}, false
@@ -77,11 +81,16 @@ func (g streamGroup) idleBeside() (Figures, bool) {
 func (g streamGroup) phaseBars() doc.Bars {
 	bars := doc.Bars{Title: "Where the time went " + g.when() + ", on average"}
 	p := g.lead.Phases
-	for _, phase := range p.list() {
+	for _, phase := range g.phases() {
 		share := float64(phase.took / (p.Connect + p.TLS + p.FirstByte + p.Body))
 		bars.Rows = append(bars.Rows, doc.Bar{Label: phase.name, Value: phase.took.String(), Share: share})
 	}
 	return bars
+}
+
+// gridTells says that some of the settings that were tried do not pass. A grid of ticks alone says nothing.
+func (p Probe) gridTells() bool {
+	return slices.ContainsFunc(p.Grid, func(cell GridCell) bool { return !cell.Passes })
 }
 
 // settingsGrid shows which settings survive, and what each costs in detection time.
@@ -143,17 +152,20 @@ func (p Probe) gridCell(cell GridCell) doc.GridCell {
 	return shown
 }
 
+// guardsStart says that it is this probe which kills a container that starts too slowly.
+func (p Probe) guardsStart() bool {
+	return p.Role == targets.Startup || p.Role == targets.Liveness && !p.HasStartupProbe
+}
+
 // startBars set each cold start beside the time that the settings are sure to allow.
-func (p Probe) startBars() doc.Bars {
+func (r *Record) startBars(p Probe) doc.Bars {
 	bars := doc.Bars{Title: "Time to start"}
 	longest := Millis(1)
 	add := func(label string, took Millis, tone doc.Tone) {
 		longest = max(longest, took)
 		bars.Rows = append(bars.Rows, doc.Bar{Label: label, Value: took.String(), Share: float64(took), Tone: tone})
 	}
-	if p.Settings != nil {
-		add("allowed now", millisOfSeconds(p.Settings.StartBudgetSeconds()), "")
-	}
+	add("allowed now", millisOfSeconds(p.Settings.StartBudgetSeconds()), "")
 	for i, start := range p.Starts {
 		label, tone := "start "+strconv.Itoa(i+1), doc.Good
 		if start.KillShare > 0 {
@@ -163,8 +175,10 @@ func (p Probe) startBars() doc.Bars {
 			add(label, took, tone)
 		}
 	}
-	if p.Recommended != nil && p.Role == targets.Startup {
-		add("allowed as advised", millisOfSeconds(p.Recommended.StartBudgetSeconds()), "")
+	for _, other := range r.Probes {
+		if other.Role == targets.Startup && other.owner() == p.owner() && other.Assessment != nil && other.Recommended != nil {
+			add("allowed as advised", millisOfSeconds(other.Recommended.StartBudgetSeconds()), "")
+		}
 	}
 	for i := range bars.Rows {
 		bars.Rows[i].Share /= float64(longest)

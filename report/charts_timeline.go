@@ -87,10 +87,10 @@ func (g streamGroup) timelinePlot() doc.Plot {
 		}
 		series.Points = append(series.Points, doc.Point{X: float64(sample.Sent), Y: float64(sample.Finished)})
 	}
-	series := []doc.Series{inTime, late, failed}
+	series := append([]doc.Series{inTime, late, failed}, g.markSeries()...)
 	return doc.Plot{
 		Title: "Probe latency over time", Height: 220, Bands: g.record.stageBands(), Rules: rules,
-		X: g.record.timeAxis(), Y: latencyAxis(series, rules), Series: append(series, g.markSeries()...),
+		X: g.record.timeAxis(), Y: latencyAxis(series, rules), Series: series,
 	}
 }
 

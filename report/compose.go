@@ -21,7 +21,7 @@ func compose(r *Record, f Format) doc.Document {
 		d.Footer += ", " + r.StartedAt.UTC().Format(timeLayout)
 	}
 	if reasons := r.furtherReasons(); len(reasons) > 0 {
-		d.Blocks = append(d.Blocks, doc.List(reasons))
+		d.Blocks = append(d.Blocks, doc.Section{Title: "Further doubts", Blocks: []doc.Block{doc.List(reasons)}})
 	}
 
 	weighty, slight := findingSections(r)
@@ -32,7 +32,7 @@ func compose(r *Record, f Format) doc.Document {
 	case r.Command == CommandLint:
 		body = slices.Concat(weighty, listingSection(r))
 	case r.Command == CommandProbe:
-		body = slices.Concat(resultSections(r), weighty)
+		body = slices.Concat(resultSections(r), weighty, podSection(r))
 	case f == Text:
 		// A terminal is left showing the end, so that is where the fix goes.
 		d.Blocks = slices.Concat(d.Blocks, weighty, evidence(r, f), slight, notesSection(r), adviceSections(r))
@@ -47,12 +47,11 @@ func compose(r *Record, f Format) doc.Document {
 const timeLayout = "2006-01-02 15:04 MST"
 
 func evidence(r *Record, f Format) []doc.Block {
-	var blocks []doc.Block
+	blocks := slices.Concat(limitSection(r, f), baselineSection(r))
 	for _, group := range streamGroups(r) {
 		blocks = append(blocks, group.section(f))
 	}
-	return slices.Concat(blocks, skippedSection(r), loadSection(r), limitSection(r, f),
-		baselineSection(r), podSection(r))
+	return slices.Concat(blocks, skippedSection(r), loadSection(r), podSection(r))
 }
 
 // subject names the workload, if the record is about only one.
@@ -129,7 +128,7 @@ func listingSection(r *Record) []doc.Block {
 		return nil
 	}
 	table := doc.Table{TextColumns: 2, Head: []string{"probe", "request", "delay", "period", "timeout", "fail/ok", "detects"}}
-	previous := ""
+	previous, blind := "", r.blindProbes()
 	for _, p := range r.Probes {
 		file, _ := splitSource(p.Source)
 		if owner := p.Namespace + " " + p.owner() + " " + file; owner != previous {
@@ -141,7 +140,7 @@ func listingSection(r *Record) []doc.Block {
 			continue
 		}
 		detects := "-"
-		if p.Role != targets.Startup && checkSettings(*s) == nil {
+		if p.Role != targets.Startup && !blind[p.ID] && checkSettings(*s) == nil {
 			detects = seconds(s.DetectSeconds())
 		}
 		table.Add("", string(p.Role), p.request(), seconds(s.InitialDelaySeconds), seconds(s.PeriodSeconds),

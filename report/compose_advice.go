@@ -29,7 +29,7 @@ var settingFields = []struct {
 // What goes for several probes of a container is said once.
 func adviceSections(r *Record) []doc.Block {
 	advised := slices.DeleteFunc(slices.Clone(r.Probes), func(p Probe) bool {
-		return p.Assessment == nil || p.Skipped != nil || p.Recommended == nil && p.Action != Decline
+		return p.Assessment == nil || p.Skipped != nil || p.Recommended == nil && (p.Action != Decline || r.givesAsDoubt(p.Reason))
 	})
 	advice := func(p Probe) string {
 		if p.Recommended == nil {
@@ -42,6 +42,11 @@ func adviceSections(r *Record) []doc.Block {
 		sections = append(sections, adviceSection(same))
 	}
 	return sections
+}
+
+// givesAsDoubt says that a reason only repeats why the run is inconclusive.
+func (r *Record) givesAsDoubt(reason string) bool {
+	return slices.ContainsFunc(r.InconclusiveReasons, func(doubt string) bool { return strings.Contains(reason, doubt) })
 }
 
 func adviceSection(same []Probe) doc.Section {

@@ -2,7 +2,10 @@ package report
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/probebench/probebench/report/internal/doc"
 )
@@ -27,7 +30,11 @@ func baselineSection(r *Record) []doc.Block {
 					tone, change = doc.Bad, "slower"
 				}
 				before, after := row.Before.percentiles(), row.After.percentiles()
-				table.Add(tone, string(row.Stage), before[0], after[0], before[2], after[2], change)
+				stage := string(row.Stage)
+				if row.Stage == StageMeasured && r.Load != nil {
+					stage = "under load"
+				}
+				table.Add(tone, stage, before[0], after[0], before[2], after[2], change)
 			}
 		}
 		section.Add(table)
@@ -43,6 +50,9 @@ func podSection(r *Record) []doc.Block {
 	section := doc.Section{Title: "Route", Folded: true}
 	var facts doc.Facts
 	facts.Add("Reached", r.Route.sentence())
+	if r.showsStandIn() {
+		facts.Add("Pod IP", StandInIP+" in the messages is a stand-in; nothing is sent there")
+	}
 	if pod := r.Pod; pod != nil {
 		section.Title, section.Aside = "Live pod", pod.Namespace+"/"+pod.Name
 		if pod.Node != "" {
@@ -62,18 +72,37 @@ func podSection(r *Record) []doc.Block {
 	return []doc.Block{section}
 }
 
-// sentence is empty for a direct connection, of which there is nothing to say.
-func (r *Route) sentence() string {
-	switch {
-	case r == nil || r.Via == ViaDirect || r.Via == "":
-		return ""
-	case r.Via == ViaJob:
-		return "from a Job in the cluster"
-	case r.TunnelDelay == nil:
-		return "through a port-forward"
-	default:
-		return fmt.Sprintf("through a port-forward, which adds %s (p99 %s)", r.TunnelDelay.P50, r.TunnelDelay.P99)
+var standIn = regexp.MustCompile(`\b` + regexp.QuoteMeta(StandInIP) + `\b`)
+
+func (r *Record) showsStandIn() bool {
+	inEvent := func(e Event) bool { return standIn.MatchString(e.Message) }
+	inProbe := func(p Probe) bool {
+		return standIn.MatchString(p.Message) || p.Assessment != nil && slices.ContainsFunc(p.Events, inEvent)
 	}
+	inFinding := func(f Finding) bool { return standIn.MatchString(f.Message) }
+	return r.Pod == nil && (slices.ContainsFunc(r.Probes, inProbe) || slices.ContainsFunc(r.Findings, inFinding))
+}
+
+func (r *Route) sentence() string {
+	if r == nil {
+		return ""
+	}
+	var parts []string
+	if r.Address != "" {
+		parts = append(parts, "at "+r.Address)
+	}
+	switch {
+	case r.Via == ViaJob:
+		parts = append(parts, "from a Job in the cluster")
+	case r.Via == ViaPortForward && r.TunnelDelay == nil:
+		parts = append(parts, "through a port-forward")
+	case r.Via == ViaPortForward:
+		parts = append(parts, fmt.Sprintf("through a port-forward, which adds %s (p99 %s)", r.TunnelDelay.P50, r.TunnelDelay.P99))
+	}
+	if parts != nil && r.KubeletVersion != "" {
+		parts = append(parts, "with the requests of kubelet "+r.KubeletVersion)
+	}
+	return strings.Join(parts, ", ")
 }
 
 func (c PodContainer) sentence() string {

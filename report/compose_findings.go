@@ -89,6 +89,17 @@ func (f Finding) badge() doc.Span {
 	}
 }
 
+// blindProbes has the IDs of the probes that would not notice a hang, whatever their settings promise.
+func (r *Record) blindProbes() map[string]bool {
+	blind := map[string]bool{}
+	for _, f := range r.Findings {
+		if f.ID == ExecCannotFail || f.ID == ExecNeedsShell || f.ID == BlindProbe && f.Severity == SeverityError {
+			blind[f.Probe] = true
+		}
+	}
+	return blind
+}
+
 // places names the findings' probes, a line for each container.
 func places(findings []Finding) []string {
 	container := func(f Finding) [2]string {

@@ -3,11 +3,11 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/probebench/probebench/report/internal/doc"
+	"github.com/probebench/probebench/targets"
 )
 
 // streamGroup is the probes that send the same request, and so share their latencies.
@@ -17,10 +17,14 @@ type streamGroup struct {
 	probes []Probe
 	// lead is the probe that was judged in the most stages.
 	lead Probe
+	// hopeless says that no attempt passed when idle. How long they took is then beside the point.
+	hopeless bool
 }
 
 func streamGroups(r *Record) []streamGroup {
-	assessed := slices.DeleteFunc(slices.Clone(r.Probes), func(p Probe) bool { return p.Assessment == nil || p.Skipped != nil })
+	assessed := slices.DeleteFunc(slices.Clone(r.Probes), func(p Probe) bool {
+		return p.Assessment == nil || p.Skipped != nil || p.Settings == nil
+	})
 	streams := map[string]Stream{}
 	for _, stream := range r.Streams {
 		streams[stream.ID] = stream
@@ -28,9 +32,21 @@ func streamGroups(r *Record) []streamGroup {
 	var groups []streamGroup
 	for _, probes := range groupBy(assessed, func(p Probe) string { return cmp.Or(p.Stream, p.ID) }) {
 		lead := slices.MaxFunc(probes, func(a, b Probe) int { return cmp.Compare(len(a.ByStage), len(b.ByStage)) })
-		groups = append(groups, streamGroup{r, streams[lead.Stream], probes, lead})
+		groups = append(groups, streamGroup{r, streams[lead.Stream], probes, lead, r.neverPassedIdle(streams[lead.Stream])})
 	}
 	return groups
+}
+
+func (r *Record) neverPassedIdle(stream Stream) bool {
+	sent := false
+	for _, sample := range stream.Samples {
+		if r.isStage(sample.Stage, StageIdle) {
+			if sent = true; sample.Outcome.Passed() {
+				return false
+			}
+		}
+	}
+	return sent
 }
 
 func (g streamGroup) passes() bool {
@@ -39,13 +55,13 @@ func (g streamGroup) passes() bool {
 
 func (g streamGroup) section(f Format) doc.Section {
 	section := doc.Section{Title: g.lead.request(), Aside: g.lead.owner(), Folded: true}
-	if f == HTML && len(g.stream.Samples)+len(g.stream.Kubelet) > 0 {
+	if f == HTML && len(g.stream.Samples)+len(g.stream.Kubelet) > 0 && (!g.hopeless || len(g.lead.Starts) > 0) {
 		section.Add(g.timelinePlot())
 		if g.record.Load != nil {
 			section.Add(g.record.loadPlot())
 		}
 	}
-	if g.lead.Samples > 0 {
+	if g.lead.Samples > 0 && !g.hopeless {
 		section.Add(g.latencyBlocks(f)...)
 	}
 	section.Add(g.probeSections(f)...)
@@ -55,10 +71,10 @@ func (g streamGroup) section(f Format) doc.Section {
 func (g streamGroup) latencyBlocks(f Format) []doc.Block {
 	histogram := drawn(g.histogram())
 	if f == HTML {
-		return []doc.Block{doc.Beside{{g.percentileTable(), g.percentilePlot()}, append(histogram, drawn(g.phaseBars())...)}}
+		return []doc.Block{g.percentileTable(), doc.Beside{{g.percentilePlot()}, append(histogram, drawn(g.phaseBars())...)}}
 	}
 	var facts doc.Facts
-	facts.Add("On average", g.lead.Phases.sentence())
+	facts.Add("On average", g.phaseSentence())
 	return slices.Concat([]doc.Block{g.percentileTable()}, histogram, []doc.Block{facts})
 }
 
@@ -87,15 +103,32 @@ func (g streamGroup) percentileTable() doc.Table {
 	return table
 }
 
-func (g streamGroup) measured() bool {
-	return slices.ContainsFunc(g.lead.ByStage, func(s StageFigures) bool { return g.record.isStage(s.Stage, StageMeasured) })
+// mainStages are those that a probe's own figures are of: the measured ones,
+// else the step of a limit search that held, else the idle one.
+func (r *Record) mainStages(p Probe) []Stage {
+	for _, kind := range []StageKind{StageMeasured, StageLimitStep, StageIdle} {
+		var stages []Stage
+		for _, figures := range p.ByStage {
+			if r.isStage(figures.Stage, kind) {
+				stages = append(stages, r.Stages[figures.Stage])
+			}
+		}
+		if stages != nil {
+			return stages
+		}
+	}
+	return nil
 }
 
-// when says which stages the lead probe's own figures are of.
+const whenIdle = "when idle"
+
+// when names the lead probe's main stages.
 func (g streamGroup) when() string {
-	switch {
-	case !g.measured():
-		return "when idle"
+	switch stages := g.record.mainStages(g.lead); {
+	case stages == nil || stages[0].Kind == StageIdle:
+		return whenIdle
+	case stages[0].Kind == StageLimitStep && stages[0].Load != nil:
+		return "at " + stages[0].Load.pace()
 	case g.record.Load == nil:
 		return "without load"
 	default:
@@ -122,64 +155,24 @@ func (g streamGroup) timeouts() map[Millis]string {
 	return labels
 }
 
-// histogram has buckets that get finer towards the usual timeouts, and an edge at each real one.
-func (g streamGroup) histogram() doc.Bars {
-	bars := doc.Bars{Title: "Share of the time " + g.when() + ", by latency"}
-	h, err := g.lead.Latency.Histogram()
-	if err != nil || h.TotalCount() == 0 {
-		return bars
-	}
-	timeouts := g.timeouts()
-	edges := slices.AppendSeq([]Millis{10, 100, 250, 500, 1000, 2000, 5000, 10_000, 20_000}, maps.Keys(timeouts))
-	slices.Sort(edges)
-	edges = slices.Compact(edges)
-
-	counts := make([]int64, len(edges)+1)
-	for _, bar := range h.Distribution() {
-		// By its upper end, so that a request that was cut off at a timeout lies beyond it.
-		bucket, _ := slices.BinarySearch(edges, Millis(bar.To+1)/1000)
-		counts[bucket] += bar.Count
-	}
-	var tone doc.Tone
-	for i, n := range counts {
-		if n > 0 {
-			share := float64(n) / float64(h.TotalCount())
-			bars.Rows = append(bars.Rows, doc.Bar{Label: g.bucketName(edges, i), Share: share, Value: percent(share), Tone: tone})
-		}
-		if i < len(edges) && timeouts[edges[i]] != "" {
-			bars.Rows = append(bars.Rows, doc.Bar{Label: timeouts[edges[i]], Rule: true, Tone: doc.Unsure})
-			tone = doc.Bad
-		}
-	}
-	return bars
-}
-
-func (g streamGroup) bucketName(edges []Millis, i int) string {
-	atLeast := g.lead.Latency.AtLeast
-	switch {
-	case i == 0:
-		return "under " + edges[0].round()
-	case i == len(edges) || atLeast > 0 && atLeast < edges[i]:
-		return "≥ " + edges[i-1].round()
-	default:
-		return edges[i-1].round() + " to " + edges[i].round()
-	}
-}
-
 type phase struct {
 	name string
 	took Millis
 }
 
-// list leaves out the phases that the handler does not have.
-func (p Phases) list() []phase {
+// phases leaves out those that the handler does not have, or that are too short to show.
+func (g streamGroup) phases() []phase {
+	if g.lead.Handler == targets.Exec {
+		return nil
+	}
+	p := g.lead.Phases
 	all := []phase{{"connect", p.Connect}, {"TLS", p.TLS}, {"first byte", p.FirstByte}, {"body", p.Body}}
-	return slices.DeleteFunc(all, func(p phase) bool { return p.took == 0 })
+	return slices.DeleteFunc(all, func(p phase) bool { return p.took < 0.05 })
 }
 
-func (p Phases) sentence() string {
+func (g streamGroup) phaseSentence() string {
 	var parts []string
-	for _, phase := range p.list() {
+	for _, phase := range g.phases() {
 		parts = append(parts, fmt.Sprintf("%s %s", phase.name, phase.took))
 	}
 	return strings.Join(parts, ", ")

@@ -19,7 +19,8 @@ func loadSection(r *Record) []doc.Block {
 	if len(l.Targets) == 1 {
 		section.Aside = l.Targets[0].name()
 	}
-	if stages := stageTable(r, StageMeasured); len(stages.Rows) > 1 {
+	stages := stageTable(r, StageMeasured)
+	if len(stages.Rows) > 1 {
 		section.Add(stages)
 	}
 	if len(l.Targets) > 1 {
@@ -27,7 +28,7 @@ func loadSection(r *Record) []doc.Block {
 	}
 
 	var facts doc.Facts
-	facts.Add("Sent", l.sentSentence())
+	facts.Add("Sent", l.sentSentence(len(stages.Rows) == 1))
 	facts.Add("Answered", l.answeredSentence())
 	facts.Add("Errors", tally(l.ErrorClasses))
 	if l.Latency.Max > 0 {
@@ -42,11 +43,14 @@ func loadSection(r *Record) []doc.Block {
 	return []doc.Block{section}
 }
 
-func (l *Load) sentSentence() string {
+func (l *Load) sentSentence(steady bool) string {
 	sentence := fmt.Sprintf("%s in %s", count(l.Requests, "request"), l.Duration)
-	if l.OfferedRate > 0 {
+	switch {
+	case l.OfferedRate > 0 && steady:
 		sentence += ", offered at " + l.pace()
-	} else {
+	case l.OfferedRate > 0:
+		sentence += ", offered at " + l.pace() + " on average"
+	default:
 		sentence += " by " + l.pace()
 	}
 	if l.Pods > 1 {
@@ -138,7 +142,7 @@ func limitSection(r *Record, f Format) []doc.Block {
 		section.Add(limitPlot(r))
 	}
 	if len(steps.Rows) > 0 {
-		section.Add(steps)
+		section.Add(steps, doc.Span{Tone: doc.Quiet, Text: "A rate fails where a probe does, or where the app's queue keeps growing."})
 	}
 	return []doc.Block{section}
 }

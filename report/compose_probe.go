@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/probebench/probebench/report/internal/doc"
@@ -12,14 +11,11 @@ import (
 // probeSections say how each probe did under its settings, once for those that did the same.
 func (g streamGroup) probeSections(f Format) []doc.Block {
 	content := func(p Probe) []doc.Block {
-		var blocks []doc.Block
-		if facts := probeFacts(g.record, p); len(facts) > 0 {
-			blocks = append(blocks, facts)
+		blocks := []doc.Block{g.probeFacts(p)}
+		if f == HTML && len(p.Starts) > 0 && p.guardsStart() {
+			blocks = append(blocks, drawn(g.record.startBars(p))...)
 		}
-		if f == HTML && len(p.Starts) > 0 {
-			blocks = append(blocks, drawn(p.startBars())...)
-		}
-		if f == HTML && len(p.Grid) > 0 && p.Settings != nil {
+		if f == HTML && p.gridTells() {
 			blocks = append(blocks, p.settingsGrid())
 		}
 		return blocks
@@ -32,27 +28,24 @@ func (g streamGroup) probeSections(f Format) []doc.Block {
 		if p.owner() == g.lead.owner() {
 			section.Title = strings.TrimPrefix(section.Title, p.owner()+"/")
 		}
-		if p.Settings == nil {
-			section.Badge, section.Aside = doc.Span{}, "to be added"
-		}
-		if len(section.Blocks) > 0 {
-			sections = append(sections, section)
-		}
+		sections = append(sections, section)
 	}
 	return sections
 }
 
-func probeFacts(r *Record, p Probe) doc.Facts {
+func (g streamGroup) probeFacts(p Probe) doc.Facts {
 	var facts doc.Facts
-	if p.Settings != nil {
-		facts.Add("Settings", settingsSentence(*p.Settings), p.overrides())
-		facts.Add("Missed", p.misses(r)...)
-		facts.Add("Kubelet", p.prediction(r))
-		facts.Add(p.tripNoun(), p.RestartsPerHour.sentence())
-		facts.Add("Events", eventLines(p.Events)...)
-		facts.Add("Margin", p.arithmetic())
-		facts.Add("CPU cost", p.cpuCost())
+	facts.Add("Settings", settingsSentence(*p.Settings), p.overrides())
+	facts.Add("Missed", p.misses(g.record)...)
+	facts.Add("Kubelet", g.prediction(p))
+	if !g.hopeless {
+		facts.Add(p.tripNoun(), p.rateSentence())
 	}
+	facts.Add("Events", eventLines(p.Events)...)
+	if !g.hopeless && !g.record.blindProbes()[p.ID] {
+		facts.Add("Margin", p.arithmetic())
+	}
+	facts.Add("CPU cost", p.cpuCost())
 	facts.Add("Cold start", p.startLines()...)
 	facts.Add("Hang test", p.hangSentence())
 	if p.Action == Keep && p.Verdict != Pass {
@@ -119,72 +112,6 @@ func (f Figures) missSentence() string {
 		return ""
 	}
 	return fmt.Sprintf("%s of %s, %s of the time", series(kinds, "and"), grouped(f.Samples), percent(f.MissRate))
-}
-
-func (p Probe) tripNoun() string {
-	if p.Role == targets.Readiness {
-		return "Unready"
-	}
-	return "Restarts"
-}
-
-// prediction says what the kubelet would have done during the run.
-func (p Probe) prediction(r *Record) string {
-	act := "restart the container"
-	if p.Role == targets.Readiness {
-		act = "mark the pod unready"
-	}
-	if p.TripShare == 0 {
-		if p.missed() == 0 {
-			return ""
-		}
-		return "would not " + act + " within this run"
-	}
-	sentence := "would " + act
-	if p.TripShare < 1 {
-		sentence = fmt.Sprintf("may %s (%s chance within this run), at worst", act, percent(p.TripShare))
-	}
-	trips := slices.DeleteFunc(slices.Clone(p.Marks), func(m Mark) bool { return m.Kind == MarkReady })
-	switch len(trips) {
-	case 0:
-		return strings.TrimSuffix(sentence, ", at worst")
-	case 1:
-		return sentence + " " + r.moment(trips[0].At)
-	default:
-		return fmt.Sprintf("%s %d times, first %s", sentence, len(trips), r.moment(trips[0].At))
-	}
-}
-
-// moment counts from the start of the load, if that had begun.
-func (r *Record) moment(at Millis) string {
-	for _, stage := range r.Stages {
-		if stage.Load != nil && stage.Start <= at {
-			return (at - stage.Start).String() + " after the load began"
-		}
-	}
-	return at.String() + " into the run"
-}
-
-// sentence never gives a rate of 0: a run cannot see a stall that did not happen in it.
-func (r *Rate) sentence() string {
-	if r == nil {
-		return ""
-	}
-	const least = 0.01
-	var rate string
-	switch {
-	case r.High < least:
-		rate = "too rare to put a rate on"
-	case r.Estimate < least:
-		rate = "up to " + figure(r.High) + " an hour"
-	case r.Low < least:
-		rate = fmt.Sprintf("about %s an hour (up to %s)", figure(r.Estimate), figure(r.High))
-	case figure(r.Low) == figure(r.High):
-		rate = "about " + figure(r.Estimate) + " an hour"
-	default:
-		rate = fmt.Sprintf("about %s an hour (%s to %s)", figure(r.Estimate), figure(r.Low), figure(r.High))
-	}
-	return fmt.Sprintf("%s, from %s of misses; rarer stalls can be missed", rate, count(r.Episodes, "episode"))
 }
 
 func eventLines(events []Event) []string {

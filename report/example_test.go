@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
 )
 
 func ExampleRead() {
@@ -33,6 +36,48 @@ func ExampleWrite() {
 		log.Fatal(err)
 	}
 	// Output: PASS  Every probe answered in time.
+}
+
+func ExampleProbeOf() {
+	target, err := targets.ParseURL("http://localhost:8080/healthz")
+	if err != nil {
+		log.Fatal(err)
+	}
+	probe := report.ProbeOf(target)
+	fmt.Println(probe.ID, probe.Handler, probe.Path, probe.Settings.TimeoutSeconds)
+	// Output: url/localhost:8080/liveness httpGet /healthz 1
+}
+
+func ExampleLatencyOf() {
+	h := report.NewHistogram()
+	for ms := range 100 {
+		if err := h.RecordValue(int64(ms+1) * 1000); err != nil {
+			log.Fatal(err)
+		}
+	}
+	latency := report.LatencyOf(h)
+	fmt.Println(latency.P50, latency.P99)
+
+	// Any other percentile comes from the histogram that a record keeps.
+	whole, err := latency.Histogram()
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(report.Millis(whole.ValueAtPercentile(75)) / 1000)
+	// Output:
+	// 50 ms 99 ms
+	// 75 ms
+}
+
+func ExampleMillisOf() {
+	took := report.MillisOf(1893 * time.Millisecond)
+	fmt.Println(took, float64(took), took.Duration())
+	// Output: 1.89 s 1893 1.893s
+}
+
+func ExampleFindingIDs() {
+	fmt.Println(slices.Contains(report.FindingIDs(), "slow-under-load"))
+	// Output: true
 }
 
 func ExampleFormatOf() {

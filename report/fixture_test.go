@@ -233,7 +233,7 @@ func launchedRun() *Record {
 	live.Action, live.Reason = Decline, "The queue keeps growing, so no timeout is long enough."
 
 	added := listed(targets.Startup, "api.yaml:41")
-	added.Settings, added.Declared, added.Stream, added.TLS = nil, nil, livenessID, true
+	added.Settings, added.Declared, added.TLS = nil, nil, true
 	added.Assessment = &Assessment{
 		Verdict: Fail, Action: Add, Reason: "The app needs 41.5 s to start.",
 		Recommended: &targets.Settings{PeriodSeconds: 5, TimeoutSeconds: 2, SuccessThreshold: 1, FailureThreshold: 14},

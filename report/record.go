@@ -11,6 +11,9 @@ import "time"
 // SchemaVersion is the version of the record's JSON form.
 const SchemaVersion = 1
 
+// StandInIP is the pod IP that requests and messages name where the real one is unknown. It is never dialled.
+const StandInIP = "192.0.2.1"
+
 // Verdict is the answer of a run, of one of its stages, or for one probe.
 type Verdict string
 

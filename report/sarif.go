@@ -104,7 +104,7 @@ func (r *Record) verdictFindings() []Finding {
 	if r.Verdict == Pass || r.Verdict == Fail && slices.ContainsFunc(r.Findings, Finding.fails) {
 		return nil
 	}
-	message := strings.Join(append([]string{r.Summary}, r.furtherReasons()...), " ")
+	message := strings.Join(append([]string{r.Summary}, r.furtherReasons()...), "\n")
 	return []Finding{{ID: FindingID(r.Verdict), Severity: SeverityError, Message: message}}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
+	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/targets"
 )
 
@@ -71,6 +72,7 @@ func TestRateIsNeverZero(t *testing.T) {
 		{0.8, 0.2, 2.14, 4}:    "about 0.8 an hour (0.2 to 2.1), from 4 episodes",
 		{120, 120, 120.2, 1}:   "about 120 an hour, from",
 		{1200, 999.7, 1500, 9}: "about 1,200 an hour (1,000 to 1,500), from",
+		{152, 42.6, 203, 2}:    "about 150 an hour (43 to 200), from",
 	} {
 		if got := rate.sentence(); !strings.HasPrefix(got, want) || !strings.Contains(got, "rarer stalls can be missed") {
 			t.Errorf("%v reads %q, want %q and the caveat", rate, got, want)
@@ -87,13 +89,95 @@ func TestPercentNeverRoundsToNoneOrAll(t *testing.T) {
 	}
 }
 
-func TestHistogramPutsACutOffProbeBeyondItsTimeout(t *testing.T) {
+func TestHistogramBins(t *testing.T) {
 	t.Parallel()
-	r := passingRun()
-	r.Probes[0].Latency = latencyOf(998, 1000)
-	rows := streamGroups(r)[0].histogram().Rows
-	if len(rows) != 3 || rows[0].Share != 0.5 || !rows[1].Rule || rows[2].Share != 0.5 {
-		t.Errorf("got %+v, want a half on each side of the rule", rows)
+	givenUp := latencyOf(3, 20_000)
+	givenUp.AtLeast = 20_000
+	for want, latency := range map[string]Latency{
+		// A probe that was cut off at its timeout lies beyond it.
+		"950 ms to 1 s 50%|timeout 1 s |1 s to 1.1 s 50%":                  latencyOf(998, 1000),
+		"timeout 1 s |2 s to 2.5 s 50%|3 s to 3.5 s 25%|4 s to 4.5 s 25%":  latencyOf(2100, 2400, 3200, 4010),
+		"under 2 ms 60%|2 ms to 200 ms 20%|800 ms to 1 s 20%|timeout 1 s ": latencyOf(0.5, 0.6, 0.7, 150, 900),
+		"under 1 ms 100%|timeout 1 s ":                                     latencyOf(0.3, 0.4, 0.5),
+		"3 ms to 4 ms 50%|timeout 1 s |≥ 20 s 50%":                         givenUp,
+	} {
+		r := passingRun()
+		r.Probes[0].Latency = latency
+		var rows []string
+		for _, row := range streamGroups(r)[0].histogram().Rows {
+			rows = append(rows, row.Label+" "+row.Value)
+		}
+		if got := strings.Join(rows, "|"); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestTextSaysOnlyWhatHolds(t *testing.T) {
+	t.Parallel()
+	// missing makes a run in which the replay did not trip.
+	missing := func(length Millis, change func(r *Record, p *Probe)) *Record {
+		r := failingRun(length)
+		for i := range r.Probes {
+			p := &r.Probes[i]
+			p.TripShare, p.Marks, p.Events = 0, nil, nil
+			change(r, p)
+		}
+		return r
+	}
+	for name, test := range map[string]struct {
+		record     *Record
+		has, lacks []string
+	}{
+		"misses that trip nothing": {
+			missing(30_000, func(*Record, *Probe) {}),
+			[]string{"would not restart the container within this run", "at 127.0.0.1"}, []string{StandInIP},
+		},
+		"a run that is short for the period": {
+			missing(5000, func(*Record, *Probe) {}),
+			[]string{"may restart the container; the run was too short to hold 3 probes 10 s apart"}, []string{"would not"},
+		},
+		"no sample in time": {
+			missing(5000, func(_ *Record, p *Probe) { p.AlwaysFails = true }),
+			[]string{"would restart the container within 31 s if this goes on", "would mark the pod unready within 31 s", "p99"},
+			[]string{"would not", "an hour"},
+		},
+		"no timing helps": {
+			missing(5000, func(r *Record, p *Probe) {
+				p.AlwaysFails, r.Load = true, nil
+				for i := range r.Streams[0].Samples {
+					r.Streams[0].Samples[i].Outcome = prober.Failure
+				}
+			}),
+			[]string{"would restart the container within 31 s", "would never mark the pod ready"},
+			[]string{"p99", "by latency", "Margin", "Restarts", "On average"},
+		},
+		"a check that cannot fail": {
+			missing(5000, func(r *Record, p *Probe) {
+				p.Handler, p.Recommended, r.Findings = targets.Exec, nil, append(r.Findings, Finding{ID: ExecCannotFail, Probe: p.ID})
+			}),
+			[]string{"by latency"}, []string{"first byte 1", "detects a hang"},
+		},
+		"a doubt is given once": {
+			missing(5000, func(r *Record, p *Probe) {
+				r.Summary, r.InconclusiveReasons = "Nothing failed, but it was interrupted.", []string{"it was interrupted"}
+				p.Action, p.Recommended, p.Reason = Decline, nil, "No advice, since it was interrupted."
+			}),
+			[]string{"but it was interrupted"}, []string{"Further doubts", "No advice"},
+		},
+		"the stand-in shows": {failingRun(1000), []string{StandInIP + " in the messages is a stand-in"}, nil},
+	} {
+		text := strings.Join(strings.Fields(render(t, test.record, Text)), " ")
+		for _, want := range test.has {
+			if !strings.Contains(text, want) {
+				t.Errorf("%s: no %q in %s", name, want, text)
+			}
+		}
+		for _, unwanted := range test.lacks {
+			if strings.Contains(text, unwanted) {
+				t.Errorf("%s: %q in %s", name, unwanted, text)
+			}
+		}
 	}
 }
 

@@ -47,6 +47,12 @@ func figure(n float64) string {
 	}
 }
 
+// roughly writes an estimate with two significant digits.
+func roughly(n float64) string {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(n, 'g', 2, 64), 64)
+	return figure(rounded)
+}
+
 // percent never rounds a share to none or to all.
 func percent(share float64) string {
 	switch {
@@ -143,6 +149,8 @@ func (r *Record) stageName(index int) string {
 	switch {
 	case stage.Kind != StageMeasured && stage.Kind != StageLimitStep:
 		return strings.ReplaceAll(string(stage.Kind), "-", " ")
+	case r.Load == nil:
+		return "measured"
 	case stage.Load == nil:
 		return "no load"
 	case stage.Kind == StageMeasured && !r.isStage(index-1, StageMeasured) && !r.isStage(index+1, StageMeasured):

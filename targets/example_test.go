@@ -61,3 +61,30 @@ func ExampleFromPodSpec() {
 	}
 	// Output: deployment/api/web/liveness notices a hang within 31 s
 }
+
+func ExampleSettings() {
+	settings := targets.DefaultSettings()
+	settings.TimeoutSeconds = 5
+	fmt.Println("survives a stall of", settings.SurvivesSeconds(), "s")
+	fmt.Println("notices a hang within", settings.DetectSeconds(), "s")
+	fmt.Println("is sure to allow", settings.StartBudgetSeconds(), "s for the start")
+	// Output:
+	// survives a stall of 25 s
+	// notices a hang within 35 s
+	// is sure to allow 20 s for the start
+}
+
+func ExampleSettings_Validate() {
+	settings := targets.DefaultSettings()
+	settings.SuccessThreshold = 2
+	fmt.Println(settings.Validate(targets.Readiness) == nil, settings.Validate(targets.Liveness) == nil)
+	// Output: true false
+}
+
+func ExampleRequest_Fingerprint() {
+	withToken := func(token string) targets.Request {
+		return targets.Request{Handler: targets.HTTPGet, Port: 8080, Headers: []targets.Header{{Name: "Authorization", Value: token}}}
+	}
+	fmt.Println(withToken("old").Fingerprint() == withToken("new").Fingerprint())
+	// Output: true
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/probebench/probebench/internal/bench"
@@ -19,7 +20,11 @@ type progress struct {
 	drawn bool
 }
 
-const progressWidth = 79
+const (
+	clearLine = "\r\x1b[K"
+	// A line that wrapped could not be drawn over, so the terminal is told to cut it off instead.
+	wrapOff, wrapOn = "\x1b[?7l", "\x1b[?7h"
+)
 
 func newProgress(out io.Writer) *progress { return &progress{out: out, live: isTerminal(out)} }
 
@@ -28,8 +33,8 @@ func (p *progress) show(status bench.Status) {
 	p.stage = status.Stage
 	switch {
 	case p.live:
-		line := []rune(printable(liveLine(status)))
-		fmt.Fprintf(p.out, "\r\x1b[K%s", string(line[:min(len(line), progressWidth)]))
+		line := strings.NewReplacer("\n", " ", "\t", " ").Replace(printable(liveLine(status)))
+		fmt.Fprint(p.out, clearLine+wrapOff+line+wrapOn)
 		p.drawn = true
 	case begins && status.Length > 0:
 		fmt.Fprintf(p.out, "%s, %s\n", stageInWords(status.Kind, status.Shape), status.Length.Round(time.Second))
@@ -41,7 +46,7 @@ func (p *progress) show(status bench.Status) {
 // clear makes room for the report.
 func (p *progress) clear() {
 	if p.drawn {
-		fmt.Fprint(p.out, "\r\x1b[K")
+		fmt.Fprint(p.out, clearLine)
 	}
 }
 

@@ -97,7 +97,7 @@ type Bars struct {
 	Rows  []Bar
 }
 
-// Bar is a bucket with its Share from 0 to 1, or else a Rule between two buckets.
+// Bar is a bucket with its Share of the full length, from 0 to 1, or else a Rule between two buckets.
 type Bar struct {
 	Label string
 	Share float64

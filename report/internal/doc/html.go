@@ -4,6 +4,7 @@ import (
 	_ "embed" // for the style sheet
 	"fmt"
 	"html"
+	"regexp"
 	"strings"
 )
 
@@ -26,11 +27,16 @@ func (d Document) HTML() string {
 `, d.Verdict.Text, d.Title)
 	p.out.WriteString("<style>\n" + styleSheet + "</style>\n</head>\n<body>\n" + markerShapes)
 	p.printf(`<header class="%s"><p class="aside">%s</p><h1><strong>%s%s</strong> %s</h1></header>`+"\n<main>\n",
-		d.Verdict.Tone, d.Title, badgeSymbols[d.Verdict.Tone], d.Verdict.Text, d.Summary)
+		d.Verdict.Tone, d.Title, badgeSymbols[d.Verdict.Tone], d.Verdict.Text, prose(d.Summary))
 	p.blocks(d.Blocks, 2)
 	p.printf("</main>\n<footer>%s</footer>\n</body>\n</html>\n", d.Footer)
 	return p.out.String()
 }
+
+var figureAndUnit = regexp.MustCompile(`(\d) (m?s)\b`)
+
+// prose keeps a figure on one line with its unit.
+func prose(text string) string { return figureAndUnit.ReplaceAllString(text, "$1\u00a0$2") }
 
 type page struct{ out strings.Builder }
 
@@ -48,11 +54,11 @@ func (p *page) blocks(blocks []Block, level int) {
 	for _, block := range blocks {
 		switch b := block.(type) {
 		case Span:
-			p.printf(`<p class="%s">%s</p>`, b.Tone, b.Text)
+			p.printf(`<p class="%s">%s</p>`, b.Tone, prose(b.Text))
 		case List:
 			p.printf("<ul>")
 			for _, item := range b {
-				p.printf("<li>%s</li>", item)
+				p.printf("<li>%s</li>", prose(item))
 			}
 			p.printf("</ul>")
 		case Facts:
@@ -109,7 +115,7 @@ func (p *page) facts(facts Facts) {
 		if fact.Label != "" {
 			p.printf("<dt>%s</dt>", fact.Label)
 		}
-		p.printf("<dd>%s</dd>", fact.Text)
+		p.printf("<dd>%s</dd>", prose(fact.Text))
 	}
 	p.printf("</dl>")
 }
