@@ -69,7 +69,7 @@ func (u *configUse) apply(c console) error {
 			}
 		case len(setting.Values) == 0, setting.Name == "image" && !u.needsImage():
 		case displaced[setting.Name] != "":
-			leftOut("it does not go with " + displaced[setting.Name])
+			leftOut(displaced[setting.Name] + " overrides it")
 		default:
 			if err := u.set(setting); err != nil {
 				return err
