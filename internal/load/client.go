@@ -81,10 +81,15 @@ func (c *client) next() (ticket, bool) {
 }
 
 func (c *client) send(t ticket) {
+	if c.g.turnstile.pass() {
+		if c.now = clock(); !t.paced {
+			t.due = c.now
+		}
+	}
 	call := c.g.mix.pick(t.number)
 	s := c.sessions[call.route]
 	if s == nil {
-		s = c.g.mix.routes[call.route].open(c.crew.ctx)
+		s = c.g.mix.routes[call.route].open(c.crew.ctx, c.g.turnstile)
 		c.sessions[call.route] = s
 	}
 	left := c.now

@@ -12,10 +12,11 @@ import (
 // Generator makes load in this process. Set, Drain and Close must not overlap;
 // Counts and Take may be called at any time.
 type Generator struct {
-	mix     *mix
-	timeout time.Duration
-	tally   *tally
-	queue   queue
+	mix       *mix
+	timeout   time.Duration
+	tally     *tally
+	queue     queue
+	turnstile *turnstile
 	// closedDue numbers the requests of closed loops.
 	closedDue atomic.Int64
 	phase     atomic.Pointer[phase]
@@ -42,7 +43,7 @@ func New(ctx context.Context, config Config) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Generator{mix: mix, timeout: config.timeout(), tally: newTally(len(config.Targets))}
+	g := &Generator{mix: mix, timeout: config.timeout(), tally: newTally(len(config.Targets)), turnstile: newTurnstile()}
 	g.phase.Store(&phase{over: make(chan struct{})})
 	return g, nil
 }
@@ -99,6 +100,7 @@ func (g *Generator) Close() {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel()
 	g.Drain(ctx)
+	g.turnstile.close()
 }
 
 // Counts returns the totals since New.

@@ -63,8 +63,9 @@ func (r *http1Route) add(_ context.Context, target Target) error {
 	return nil
 }
 
-func (r *http1Route) open(ctx context.Context) session {
+func (r *http1Route) open(ctx context.Context, t *turnstile) session {
 	s := &http1Session{route: r, ctx: ctx}
+	s.response.source.turnstile = t
 	s.response.headOnly = r.config.method() == http.MethodHead
 	return s
 }

@@ -37,7 +37,7 @@ type sharedLane struct {
 	clients int
 }
 
-func (l *lanes) open(ctx context.Context) session {
+func (l *lanes) open(ctx context.Context, _ *turnstile) session {
 	// A context of its own keeps the client's requests off the lock of the crew's.
 	s := &laneSession{lanes: l}
 	s.ctx, s.cancel = context.WithCancel(ctx)

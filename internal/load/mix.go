@@ -14,8 +14,9 @@ import (
 type route interface {
 	// add prepares a request, once. Requests are numbered from 0 in this order.
 	add(ctx context.Context, target Target) error
-	// open starts one client's use of the route. When ctx ends, its request is cut off.
-	open(ctx context.Context) session
+	// open starts one client's use of the route. When ctx ends, its request
+	// is cut off. Work that never waits for the network passes the turnstile now and then.
+	open(ctx context.Context, t *turnstile) session
 }
 
 // A session is one client's use of a route.

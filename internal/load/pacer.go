@@ -41,7 +41,7 @@ func (g *Generator) paceRound(crew *crew, p *phase) time.Duration {
 	now := clock()
 	g.advance(now)
 	if crew.size.Load() >= int64(min(smallCrew, p.limit())) {
-		crew.strain.sample()
+		crew.strain.sample(g.turnstile.waiting())
 	}
 	g.dispatch(crew, p)
 	sinceLast := now - crew.lastRound

@@ -97,14 +97,16 @@ func TestMergedRates(t *testing.T) {
 func FuzzResponse(f *testing.F) {
 	f.Add([]byte(okResponse))
 	f.Add([]byte("HTTP/1.1 100 Go\r\n\r\nHTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nx\r\n0\r\n\r\n"))
+	gate := newTurnstile()
+	defer gate.close()
 	f.Fuzz(func(t *testing.T, response []byte) {
-		whole := responseReader{in: bufio.NewReaderSize(nil, usualHeaderSize)}
+		whole := responseReader{in: bufio.NewReaderSize(nil, usualHeaderSize), source: source{turnstile: gate}}
 		whole.reset(bytes.NewReader(response))
 		got, _, err := whole.read()
 		if err != nil {
 			return
 		}
-		split := responseReader{in: bufio.NewReaderSize(nil, usualHeaderSize)}
+		split := responseReader{in: bufio.NewReaderSize(nil, usualHeaderSize), source: source{turnstile: gate}}
 		split.reset(iotest.OneByteReader(bytes.NewReader(response)))
 		if again, _, err := split.read(); got < 0 || got > 999 || err == nil && again != got {
 			t.Errorf("status %d at once and %d byte by byte", got, again)

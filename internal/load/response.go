@@ -8,7 +8,6 @@ import (
 	"io"
 	"math"
 	"net/http"
-	"runtime"
 	"strconv"
 	"sync"
 
@@ -50,15 +49,23 @@ type responseReader struct {
 type source struct {
 	conn io.Reader
 	err  error
+	// full says that the last read filled its buffer.
+	full      bool
+	turnstile *turnstile
 }
 
 func (s *source) Read(p []byte) (n int, err error) {
+	if s.full {
+		// A fast stream never waits for the network, and would keep the core.
+		s.turnstile.pass()
+	}
 	n, s.err = s.conn.Read(p)
+	s.full = n == len(p)
 	return n, s.err
 }
 
 func (r *responseReader) reset(conn io.Reader) {
-	r.source = source{conn: conn}
+	r.source = source{conn: conn, turnstile: r.source.turnstile}
 	r.in.Reset(&r.source)
 	r.header.DisableNormalizing()
 }
@@ -139,8 +146,6 @@ func (r *responseReader) skip(n int64) error {
 			if n -= int64(read); n > 0 && err != nil {
 				return err
 			}
-			// A fast stream never blocks, and would keep a probe waiting for the core.
-			runtime.Gosched()
 		}
 	}
 	return nil

@@ -14,11 +14,11 @@ type strain struct {
 	queued, share float64
 }
 
-func (s *strain) sample() {
+func (s *strain) sample(atTurnstile int64) {
 	s.runnable[0].Name = "/sched/goroutines/runnable:goroutines"
 	metrics.Read(s.runnable[:])
 	s.queued = 0
-	if s.runnable[0].Value.Uint64() > uint64(runtime.GOMAXPROCS(0)) {
+	if s.runnable[0].Value.Uint64()+uint64(atTurnstile) > uint64(runtime.GOMAXPROCS(0)) {
 		s.queued = 1
 	}
 	s.share += (s.queued - s.share) / 16

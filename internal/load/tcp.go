@@ -17,7 +17,7 @@ type tcpRoute struct {
 
 func (*tcpRoute) add(context.Context, Target) error { return nil }
 
-func (r *tcpRoute) open(ctx context.Context) session { return tcpSession{r, ctx} }
+func (r *tcpRoute) open(ctx context.Context, _ *turnstile) session { return tcpSession{r, ctx} }
 
 type tcpSession struct {
 	route *tcpRoute

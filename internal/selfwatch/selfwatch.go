@@ -63,6 +63,7 @@ type watcher struct {
 	// now and asleep are the clocks at the latest beat.
 	now, asleep time.Duration
 	delays      *delays
+	echo        *Echo
 	usage       usage
 	group       cgroup
 	// throttlingBefore is the group's count at the start.
@@ -70,7 +71,7 @@ type watcher struct {
 }
 
 func newWatcher(origin time.Time) *watcher {
-	w := &watcher{origin: origin, delays: newDelays(), group: findCgroup(os.DirFS("/"))}
+	w := &watcher{origin: origin, delays: newDelays(), echo: NewEcho(), group: findCgroup(os.DirFS("/"))}
 	w.throttlingBefore = w.group.throttling()
 	w.now, w.asleep = time.Since(origin), timeAsleep()
 	w.usage.add(w.now, cpuTime())
@@ -80,9 +81,11 @@ func newWatcher(origin time.Time) *watcher {
 func (w *watcher) run(snapshots <-chan chan report.Generator, stopped <-chan struct{}) report.Generator {
 	timer := time.NewTimer(beat)
 	defer timer.Stop()
+	defer w.echo.Close()
 	for {
 		select {
 		case <-timer.C:
+			w.echo.Wait()
 			w.look()
 		case reply := <-snapshots:
 			reply <- w.report()
