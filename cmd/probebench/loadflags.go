@@ -97,6 +97,9 @@ func (o *loadFlags) config(probes []targets.Probe, at site) (config load.Config,
 		if config.Protoset, err = readLimited(o.protoset, load.MaxBodySize); err != nil {
 			return config, fmt.Errorf("--protoset: %w", err)
 		}
+		if len(config.Protoset) == 0 {
+			return config, fmt.Errorf("--protoset: %s is empty", o.protoset)
+		}
 	}
 	for _, raw := range o.targets {
 		target, err := load.ParseTarget(raw)
@@ -153,6 +156,9 @@ func schemeOf(request targets.Request) string {
 }
 
 func readLimited(path string, limit int64) ([]byte, error) {
+	if path == "" {
+		return nil, errors.New("the name of the file is missing")
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err

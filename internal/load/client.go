@@ -100,6 +100,10 @@ func (c *client) send(t ticket) {
 	}
 	c.shard.record(call.target, t, left, c.now, out)
 
+	if out.settle != nil {
+		out.settle()
+		c.now = clock()
+	}
 	switch {
 	case out.held != nil:
 		c.hold(out.held)

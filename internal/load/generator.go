@@ -50,20 +50,22 @@ func New(ctx context.Context, config Config) (*Generator, error) {
 
 // Set changes the shape at once. Connections stay open, and requests in flight
 // go on. Requests that wait for a client keep their place if the new shape is
-// an open loop too, and are unsent otherwise.
+// an open loop too, and are unsent otherwise. The same rate keeps its schedule.
 func (g *Generator) Set(shape Shape) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	now := clock()
 	g.advance(now)
-	if last := g.phase.Load(); last.isOpen() {
+	last := g.phase.Load()
+	if last.isOpen() {
 		// What fell due since the pacer's last round still goes out.
 		g.dispatch(g.crew, last)
 	}
-	if shape.isOpen() {
-		g.queue.setRate(now, shape.Rate)
-	} else {
+	switch {
+	case !shape.isOpen():
 		g.unsent += g.queue.expire(now)
+	case shape.Rate != last.Rate:
+		g.queue.setRate(now, shape.Rate)
 	}
 	g.window.setShape(now, shape)
 	next := &phase{Shape: shape, over: make(chan struct{})}
@@ -95,7 +97,7 @@ func (g *Generator) Drain(ctx context.Context) {
 	g.mu.Unlock()
 }
 
-// Close abandons the requests in flight. Take still works afterwards.
+// Close abandons the requests in flight. Only Counts and Take may follow.
 func (g *Generator) Close() {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel()

@@ -129,6 +129,19 @@ func TestShapesFollowEachOther(t *testing.T) {
 	})
 }
 
+func TestSameRateKeepsItsSchedule(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := simulate(t, Config{}, time.Millisecond)
+		for limit := range 11 {
+			g.Set(Shape{Rate: 1, Concurrency: limit + 1})
+			sleep(300 * time.Millisecond)
+		}
+		if load := finish(t, g); load.Requests != 4 || load.AchievedRate != 1 {
+			t.Errorf("%d requests in 3.3 s, at %v a second", load.Requests, load.AchievedRate)
+		}
+	})
+}
+
 func TestDrainAbandons(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := simulate(t, Config{}, time.Hour)

@@ -3,9 +3,12 @@ package load
 import (
 	"bufio"
 	"context"
+	"errors"
 	"net"
 	"net/http"
+	"os"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -23,10 +26,16 @@ type http1Route struct {
 	body  []byte
 	// reuse says that a connection may carry more than one request.
 	reuse bool
+	// keepsAlive says that the server has answered twice on one connection.
+	keepsAlive atomic.Bool
 }
 
-// shortBody is the size up to which a body shares one write with its head.
-const shortBody = 16 << 10
+const (
+	// shortBody is the size up to which a body shares one write with its head.
+	shortBody = 16 << 10
+	// closingTime is how long a server gets to close a connection that it has not said it would.
+	closingTime = 25 * time.Millisecond
+)
 
 func newHTTP1Route(config Config, d *dialer) *http1Route {
 	connection, _ := config.header("Connection")
@@ -85,7 +94,8 @@ func (s *http1Session) send(request int, deadline time.Duration) outcome {
 	if s.wire != nil && !s.wire.resume(deadline) {
 		s.close()
 	}
-	if s.wire == nil {
+	fresh := s.wire == nil
+	if fresh {
 		if err := s.connect(deadline); err != nil {
 			return notSent(err)
 		}
@@ -98,15 +108,38 @@ func (s *http1Session) send(request int, deadline time.Duration) outcome {
 	}
 	// A server may answer, as with a 413, and close before it has read the body.
 	status, reusable, err := s.response.read()
-	if reusable && writeErr == nil && s.route.reuse {
+	if err != nil {
+		s.close()
+		return unanswered(err)
+	}
+	out := answered(status)
+	switch {
+	case !reusable || writeErr != nil || !s.route.reuse:
+		s.close()
+	case s.route.keepsAlive.Load():
+		s.wire.rest()
+	case fresh:
+		out.settle = s.awaitClosing
+	default:
+		s.route.keepsAlive.Store(true)
+		s.wire.rest()
+	}
+	return out
+}
+
+// awaitClosing is for servers that close after each answer without saying so.
+// A request that crossed their closing would count as sent and reset, and the
+// app would never see it.
+func (s *http1Session) awaitClosing() {
+	err := s.wire.SetDeadline(time.Now().Add(closingTime))
+	if err == nil {
+		_, err = s.response.in.Peek(1)
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
 		s.wire.rest()
 	} else {
 		s.close()
 	}
-	if err != nil {
-		return unanswered(err)
-	}
-	return answered(status)
 }
 
 func (s *http1Session) write(head []byte) (int, error) {

@@ -173,7 +173,7 @@ func TestIdleConnectionClosedByServer(t *testing.T) {
 			defer close(idle)
 			g := generate(t, config, "http://"+s.address)
 			for n := range int64(3) {
-				g.Set(Shape{Rate: 1e-6, Concurrency: 1})
+				g.Set(Shape{Rate: 1e-6 * float64(n+1), Concurrency: 1})
 				eventually(t, "the request has ended", func() bool { c := g.Counts(); return c.Due == n+1 && c.Backlog() == 0 })
 				idle <- struct{}{}
 				eventually(t, "the server has closed", func() bool { return s.open.Load() == 0 })

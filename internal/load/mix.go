@@ -34,6 +34,8 @@ type outcome struct {
 	sent bool
 	// held is a connection that is to stay open.
 	held net.Conn
+	// settle, if set, must be called before the session is used again. It is no part of the request's time.
+	settle func()
 }
 
 func answered(s status) outcome { return outcome{status: s, sent: true} }

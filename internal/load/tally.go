@@ -155,6 +155,10 @@ func (s *sheet) fill(load *report.Load, described []report.LoadTarget) {
 	load.LoadFigures = all.report()
 	load.SendDelay = report.LatencyOf(s.sendDelay)
 	load.AchievedRate = achievedRate(load.Answered, load.Duration.Duration(), s.lastAnswer-s.firstAnswer)
+	if excess := (load.AchievedRate - load.OfferedRate) * load.Duration.Duration().Seconds(); load.OfferedRate > 0 && excess > 0 && excess < 1.001 {
+		// A request is due at both ends of the time: 11 in a second at 10 a second.
+		load.AchievedRate = load.OfferedRate
+	}
 }
 
 // achievedRate is the answers a second while the load was on. An app that works
