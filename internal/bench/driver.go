@@ -10,10 +10,10 @@ import (
 
 // driver holds a stage's load to its shape, follows it, and takes it off a pod in danger.
 type driver struct {
-	run   *run
-	stage int
-	guard *guard
-	start time.Time
+	run     *run
+	stage   int
+	streams []*stream
+	start   time.Time
 	// full is when the load reached its shape, and off that it has been taken off again.
 	full time.Time
 	off  bool
@@ -25,19 +25,24 @@ type driver struct {
 
 func (r *run) newDriver(stage int, shape load.Shape, streams []*stream) *driver {
 	now := time.Now()
-	d := &driver{run: r, stage: stage, start: now, full: now, tickedAt: now, leastBacklog: math.MaxInt64, off: r.load == nil}
+	d := &driver{run: r, stage: stage, streams: streams, start: now, full: now, tickedAt: now, leastBacklog: math.MaxInt64, off: r.load == nil}
 	if d.off {
 		return d
 	}
 	d.initial = r.load.Counts()
 	d.ticked, d.latest = d.initial, d.initial
-	if d.guard = newGuard(r.Plan, shape); d.guard != nil {
-		d.guard.observe = func(window time.Duration) probeHealth { return healthOf(streams, stage, r.at(time.Now()), window) }
-		shape = d.guard.shape
+	if r.guard == nil {
+		r.guard = newGuard(r.Plan, d.reading().at)
+	}
+	if r.guard != nil {
+		r.guard.aim(shape, d.reading())
+		shape = r.guard.shape()
 	}
 	r.load.Set(shape)
 	return d
 }
+
+func (d *driver) reading() reading { return reading{time.Since(d.run.origin), d.latest} }
 
 func (d *driver) answered() int64 { return d.latest.Answered - d.initial.Answered }
 
@@ -62,20 +67,21 @@ func (d *driver) poll() report.StopReason {
 	if since := time.Since(d.tickedAt) + pollEvery/2; since >= time.Second || since >= 2*pollEvery && time.Since(d.start) < 5*time.Second {
 		d.closeTick()
 	}
-	if d.guard == nil {
+	guard := d.run.guard
+	if guard == nil {
 		return ""
 	}
 
-	before := d.guard.shape
-	stopped := d.guard.check(time.Since(d.start), d.answered(), d.latest.Backlog())
+	if guard.ramping() {
+		d.full = time.Now()
+	}
+	before := guard.shape()
+	stopped := guard.check(d.reading(), d.streams)
 	switch {
 	case stopped != "":
 		d.takeOff()
-	case d.guard.shape != before:
-		d.run.load.Set(d.guard.shape)
-		d.full = time.Now()
-	case d.guard.ramping():
-		d.full = time.Now()
+	case guard.shape() != before:
+		d.run.load.Set(guard.shape())
 	}
 	return stopped
 }

@@ -1,6 +1,8 @@
 package bench
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/probebench/probebench/internal/load"
@@ -20,115 +22,208 @@ func ShortestTrip(watched []targets.Probe) (shortest time.Duration, found bool) 
 	return shortest, found
 }
 
-// probeHealth is how the probes have fared lately.
-type probeHealth struct {
-	// missedFor is the time that the worst stream spent missing.
-	missedFor time.Duration
-	// slowed says that a probe is waiting for half of its timeout or more.
-	slowed bool
-	// sparse says that some stream is too thin to show that promptly.
-	sparse bool
-}
+const (
+	// settling is how long a change of the load may take to reach the app.
+	settling = 200 * time.Millisecond
+	// A probe that waits for slowProbe is in a queue, and one that is back within promptProbe is not.
+	slowProbe   = 500 * time.Millisecond
+	promptProbe = 250 * time.Millisecond
+)
 
-// guard keeps the load from getting a live pod restarted.
+// guard keeps the load from getting a live pod restarted. Its times are the run's.
+//
+// Stopping the load does not empty the app's queue, so the guard also limits
+// the requests in flight, and raises that limit only as the app shows that it
+// copes. An open loop's other requests wait in probebench, where they do no harm.
 type guard struct {
+	watched []targets.Probe
 	// patience is half of the shortest time in which the kubelet can act.
 	patience time.Duration
 	timeout  time.Duration
-	observe  func(window time.Duration) probeHealth
+	began    time.Duration
 
-	// shape is the load that is on, which works its way up to goal. Clients
-	// fill the app's queue at once, and stopping them does not empty it.
-	shape, goal  load.Shape
-	stepAt       time.Duration
-	stepAnswered int64
+	goal  load.Shape
+	limit int
+	// step is the reading at which the limit was set.
+	step reading
+	// atOnce is how many requests the app was last seen to have without holding a probe up.
+	atOnce int64
+	recent []reading
+	// shortAt is when the app's queue was last shorter than the timeout.
+	shortAt time.Duration
 }
 
+type reading struct {
+	at time.Duration
+	load.Counts
+}
+
+// ended leaves out the requests that timed out, which the app may still hold.
+func (r reading) ended() int64 { return r.Answered + r.Failed }
+
 // newGuard returns nil where no kubelet is watching, or the user accepts what it may do.
-func newGuard(plan Plan, shape load.Shape) *guard {
+func newGuard(plan Plan, now time.Duration) *guard {
 	trip, found := ShortestTrip(plan.Watched)
 	if !found || plan.Disrupt {
 		return nil
 	}
-	g := &guard{patience: trip / 2, timeout: trip, shape: shape, goal: shape}
+	g := &guard{watched: plan.Watched, patience: trip / 2, timeout: trip, began: now, shortAt: now}
 	for _, probe := range plan.Watched {
 		g.timeout = min(g.timeout, probe.Settings.Timeout())
-	}
-	if shape.Rate == 0 {
-		g.shape.Concurrency = min(shape.Concurrency, 1)
 	}
 	return g
 }
 
-func (g *guard) ramping() bool { return g.shape != g.goal }
+// aim begins a stage. A heavier load starts from what is in flight now.
+func (g *guard) aim(goal load.Shape, now reading) {
+	if goal == g.goal {
+		return
+	}
+	g.goal = goal
+	g.limit = min(max(int(g.inFlight(now))*2, 1), g.fullLimit())
+	g.step, g.recent = now, append(g.recent, now)
+}
 
-// check says why the load must come off now, if it must. It may raise the shape instead.
-func (g *guard) check(elapsed time.Duration, answered, backlog int64) report.StopReason {
-	health := g.observe(2 * g.patience)
-	failing := health.missedFor >= g.patience
+func (g *guard) fullLimit() int { return cmp.Or(g.goal.Concurrency, load.DefaultMaxInFlight) }
+
+// shape is the load that may be on now.
+func (g *guard) shape() load.Shape { return load.Shape{Rate: g.goal.Rate, Concurrency: g.limit} }
+
+// ramping says that a closed loop does not have all of its clients yet.
+func (g *guard) ramping() bool { return g.goal.Rate == 0 && g.limit < g.fullLimit() }
+
+func (g *guard) inFlight(now reading) int64 { return min(now.Backlog(), int64(g.limit)) }
+
+// check says why the load must come off now, if it must. It may raise the limit instead.
+func (g *guard) check(now reading, streams []*stream) report.StopReason {
+	health := g.healthOf(streams, now.at)
+	rate := g.answerRate(now)
+	drain := time.Duration(float64(g.inFlight(now)) / rate * float64(time.Second))
+
+	// A probe that waits in the app's queue goes on failing until that is shorter than its timeout.
+	var queue time.Duration
+	if health.slowed || health.sparse {
+		queue = drain
+	}
+	if queue <= g.timeout {
+		g.shortAt = now.at
+	}
+	// A sample is known to have missed only a timeout later.
+	health.missedFor = max(health.missedFor, now.at-g.shortAt)
+	failing := health.missedFor+max(queue-g.timeout, 0) >= g.patience
+	// A queue that no probe waits in still grows in the app's memory.
+	piling := g.goal.Rate > 1.1*rate && drain >= g.patience && now.at-g.began >= max(2*g.patience, 10*time.Second)
 	switch {
-	case g.ramping() && (failing || !g.ramp(elapsed, answered, health)):
-		return report.StopBacklog
-	case g.shape.Rate > 0 && g.backlogTooLong(elapsed, answered, backlog, health):
+	case piling, failing && (g.ramping() || g.goal.Rate > 0 && queue >= g.timeout):
 		return report.StopBacklog
 	case failing:
 		return report.StopProbeFailing
 	}
+	g.raise(now, health, queue)
 	return ""
 }
 
-// ramp doubles the clients once each has been answered, or once the probe has
-// shown that they do not hold it up. It reports false if that would be unsafe.
-func (g *guard) ramp(elapsed time.Duration, answered int64, health probeHealth) bool {
-	round := elapsed - g.stepAt
-	roundDone := answered-g.stepAnswered >= int64(g.shape.Concurrency)
-	heldUp := health.slowed || health.sparse
-	if health.slowed && round >= g.patience {
-		return false
+// answerRate is the requests a second that the app has lately got through.
+// Before its first answers, those that it took on at once count as nearly done.
+func (g *guard) answerRate(now reading) float64 {
+	for len(g.recent) > 1 && now.at-g.recent[1].at >= 2*g.patience {
+		g.recent = g.recent[1:]
 	}
-	if roundDone || !heldUp && round >= g.timeout {
-		g.shape.Concurrency = min(2*g.shape.Concurrency, g.goal.Concurrency)
-		g.stepAt, g.stepAnswered = elapsed, answered
-	}
-	return true
+	g.recent = append(g.recent, now)
+	first := g.recent[0]
+	return float64(max(now.ended()-first.ended(), g.atOnce, 1)) / max(now.at-first.at, pollEvery).Seconds()
 }
 
-// backlogTooLong asks how long the open requests would take at the rate that
-// the app is answering. Before the first answers that is a guess, which a slow
-// but healthy route also fails, so it counts early only if the probe waits too.
-func (g *guard) backlogTooLong(elapsed time.Duration, answered, backlog int64, health probeHealth) bool {
-	drain := float64(backlog) / float64(max(answered, 1)) * elapsed.Seconds()
-	trusted := health.slowed || health.sparse && elapsed >= g.patience/4 || elapsed >= max(2*g.patience, 10*time.Second)
-	return trusted && drain >= g.patience.Seconds()
+// raise doubles the limit once as many requests have ended, or once the probes
+// have shown that they are not held up. Near the danger it takes smaller steps.
+func (g *guard) raise(now reading, health probeHealth, queue time.Duration) {
+	unhindered := !health.slowed && health.promptAt >= g.step.at+settling
+	switch {
+	case g.limit == g.fullLimit():
+		return
+	case unhindered:
+		// Until now the app had room to spare, so its rate said nothing of what it can do.
+		g.atOnce, g.recent = g.inFlight(now), []reading{now}
+	case now.ended()-g.step.ended() < int64(g.limit):
+		return
+	}
+	next := 2 * g.limit
+	if room := g.timeout + g.patience - health.missedFor; 2*queue > room {
+		next = max(int(float64(g.limit)*room.Seconds()/queue.Seconds()), g.limit+1)
+	}
+	g.limit, g.step = min(next, g.fullLimit()), now
 }
 
-func healthOf(streams []*stream, stage int, now report.Millis, window time.Duration) probeHealth {
-	var health probeHealth
+// probeHealth is how the probes have fared lately.
+type probeHealth struct {
+	// missedFor is the time that the worst stream spent missing.
+	missedFor time.Duration
+	// slowed says that a probe is waiting in a queue.
+	slowed bool
+	// sparse says that some stream is too thin to show that promptly.
+	sparse bool
+	// promptAt is the time since which every stream has sent a sample that came back at once.
+	promptAt time.Duration
+}
+
+func (g *guard) healthOf(streams []*stream, now time.Duration) probeHealth {
+	all := probeHealth{promptAt: now}
+	from := max(now-2*g.patience, g.began)
 	for _, s := range streams {
-		entries := s.since(stage, now-report.MillisOf(window+s.limit(report.StageMeasured)))
-		health.sparse = health.sparse || s.pace().gap > s.timeout()
-
-		var missedFor report.Millis
-		missing := false
-		lastDone := -1
-		for i, e := range entries {
-			// A sample that is too young to have missed is taken to be like the one before.
-			missing = e.misses(now, s.timeout()) || missing && !e.done
-			until := now
-			if i+1 < len(entries) {
-				until = entries[i+1].Sent
-			}
-			if missing {
-				missedFor += max(until-max(e.Sent, now-report.MillisOf(window)), 0)
-			}
-			if e.done {
-				lastDone = i
-			} else if e.waited(now) >= s.timeout()/2 {
-				health.slowed = true
-			}
-		}
-		health.slowed = health.slowed || lastDone >= 0 && entries[lastDone].waited(now) >= s.timeout()/2
-		health.missedFor = max(health.missedFor, missedFor.Duration())
+		timeout := g.timeoutOf(s)
+		entries := s.sentSince(report.MillisOf(max(from-s.limit(report.StageMeasured), g.began)))
+		health := healthOf(entries, timeout, report.MillisOf(from), report.MillisOf(now))
+		all.missedFor, all.promptAt = max(all.missedFor, health.missedFor), min(all.promptAt, health.promptAt)
+		all.slowed, all.sparse = all.slowed || health.slowed, all.sparse || s.pace().gap > timeout
 	}
+	return all
+}
+
+// timeoutOf is the real kubelet's timeout for a stream, whatever the flags made of it.
+func (g *guard) timeoutOf(s *stream) time.Duration {
+	var timeouts []time.Duration
+	for _, probe := range g.watched {
+		if slices.ContainsFunc(s.steady(), func(m *member) bool { return m.Probe.ID() == probe.ID() }) {
+			timeouts = append(timeouts, probe.Settings.Timeout())
+		}
+	}
+	if len(timeouts) == 0 {
+		return g.timeout
+	}
+	return slices.Min(timeouts)
+}
+
+// sentSince goes across stages, since the kubelet's count does.
+func (s *stream) sentSince(from report.Millis) []entry {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	first, _ := slices.BinarySearchFunc(s.entries, from, func(e entry, from report.Millis) int { return cmp.Compare(e.Sent, from) })
+	return slices.DeleteFunc(slices.Clone(s.entries[first:]), func(e entry) bool { return e.dropped })
+}
+
+func healthOf(entries []entry, timeout time.Duration, from, now report.Millis) probeHealth {
+	var health probeHealth
+	var missing, lastWasSlow bool
+	for i, e := range entries {
+		// A sample that is too young to have missed is taken to be like the one before.
+		missing = e.misses(now, timeout) || missing && !e.done
+		until := now
+		if i+1 < len(entries) {
+			until = entries[i+1].Sent
+		}
+		if missing {
+			health.missedFor += max(until-max(e.Sent, from), 0).Duration()
+		}
+
+		slow := e.waited(now) >= slowProbe
+		if !e.done {
+			health.slowed = health.slowed || slow
+			continue
+		}
+		if lastWasSlow = slow; !missing && e.waited(now) < promptProbe {
+			health.promptAt = e.Sent.Duration()
+		}
+	}
+	health.slowed = health.slowed || lastWasSlow
 	return health
 }

@@ -28,6 +28,7 @@ type run struct {
 	watch   *selfwatch.Watch
 	streams []*stream
 	load    Load
+	guard   *guard
 	// draining outlives the run's context by drainGrace. Probes in flight run on it.
 	draining context.Context
 	// phase counts the stages and waits, for Progress.

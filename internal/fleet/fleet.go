@@ -19,7 +19,11 @@ import (
 )
 
 // Fleet is the load of several pods, with the methods of a [load.Generator].
-type Fleet struct{ members []*member }
+type Fleet struct {
+	members []*member
+	// orders are the latest.
+	orders []order
+}
 
 // Join connects to every pod. They make no load until Configure and Set.
 func Join(ctx context.Context, key []byte, pods []Pod) (*Fleet, error) {
@@ -55,6 +59,13 @@ func (f *Fleet) Configure(config load.Config) error {
 // Set shares the shape out, and returns once every pod has its part.
 func (f *Fleet) Set(shape load.Shape) {
 	orders := share(shape, len(f.members))
+	for i, last := range f.orders {
+		// A pod whose rate stays has its turn already.
+		if last.Shape.Rate == orders[i].Shape.Rate {
+			orders[i].After = 0
+		}
+	}
+	f.orders = orders
 	f.each(func(i int, m *member) { m.set(orders[i]) })
 }
 

@@ -19,7 +19,7 @@ import (
 const Port = 7420
 
 // Silence is how long either end goes on without a word from the other.
-const Silence = 3 * time.Second
+const Silence = 5 * time.Second
 
 // Serve makes load for the first prober that shows the key, until that one
 // hangs up or falls silent. It closes the listener.
