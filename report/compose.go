@@ -28,9 +28,9 @@ func compose(r *Record, f Format) doc.Document {
 	var body []doc.Block
 	switch {
 	case r.Command == CommandLint && f == Text:
-		body = slices.Concat(listingSection(r), weighty)
+		body = slices.Concat(listingSection(r), podSection(r), weighty)
 	case r.Command == CommandLint:
-		body = slices.Concat(weighty, listingSection(r))
+		body = slices.Concat(weighty, listingSection(r), podSection(r))
 	case r.Command == CommandProbe:
 		body = slices.Concat(resultSections(r), weighty, podSection(r))
 	case f == Text:
