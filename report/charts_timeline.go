@@ -112,17 +112,19 @@ func (g streamGroup) markSeries() []doc.Series {
 func (r *Record) loadPlot() doc.Plot {
 	offered := doc.Series{Name: "offered", Shape: doc.Dashed, Tone: doc.Quiet}
 	answered := doc.Series{Name: "answered", Shape: doc.Solid}
-	open, highest := false, 0.0
+	open := slices.ContainsFunc(r.Stages, func(stage Stage) bool { return stage.Load != nil && stage.Load.OfferedRate > 0 })
+	highest := 0.0
 	hold := func(s *doc.Series, from, to Millis, requests int64) {
 		rate := float64(requests) / float64(max(to-from, 1)) * 1000
 		s.Points = append(s.Points, doc.Point{X: float64(from), Y: rate}, doc.Point{X: float64(to), Y: rate})
 		highest = max(highest, rate)
 	}
 	for _, stage := range r.Stages {
-		open = open || stage.Load != nil && stage.Load.OfferedRate > 0
 		from := stage.Start
 		for _, tick := range steadyTicks(stage) {
-			hold(&offered, from, tick.At, tick.Due)
+			if open {
+				hold(&offered, from, tick.At, tick.Due)
+			}
 			hold(&answered, from, tick.At, tick.Answered)
 			from = tick.At
 		}

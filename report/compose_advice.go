@@ -53,20 +53,22 @@ func adviceSection(same []Probe) doc.Section {
 	p := same[0]
 	ids, sources := nameAll(same)
 	section := doc.Section{Title: "Change " + ids, Aside: sources}
-	var why []doc.Block
-	switch {
-	case p.Recommended == nil:
-		return doc.Section{Title: "No setting to recommend for " + ids, Blocks: []doc.Block{doc.Span{Text: p.Reason}}}
-	case p.Settings == nil:
-		section.Title = "Add a " + p.Role.Field() + " to " + p.owner()
-	default:
-		why = append(why, changeTable(p.Role, *p.Settings, *p.Recommended))
+	section.Add(doc.Span{Text: p.Reason})
+	if p.Recommended == nil {
+		section.Title, section.Aside = "No setting to recommend for "+ids, ""
+		return section
 	}
 	var yaml []string
 	for _, p := range same {
 		yaml = append(yaml, p.recommendedYAML())
 	}
-	section.Add(doc.Beside{append(why, doc.Span{Text: p.Reason}), {doc.Code{Language: "yaml", Text: strings.Join(yaml, "\n")}}})
+	code := doc.Code{Language: "yaml", Text: strings.Join(yaml, "\n")}
+	if p.Settings == nil {
+		section.Title = "Add a " + p.Role.Field() + " to " + p.owner()
+		section.Add(code)
+	} else {
+		section.Add(doc.Beside{{changeTable(p.Role, *p.Settings, *p.Recommended)}, {code}})
+	}
 	return section
 }
 
@@ -128,7 +130,7 @@ func (p Probe) handlerYAML() []string {
 		lines = append(lines, "  scheme: HTTPS")
 	}
 	if p.Handler == targets.HTTPGet {
-		lines = append(lines, "  # copy livenessProbe's httpHeaders, host or protocol, if any")
+		lines = append(lines, "  # copy any httpHeaders, host or", "  # protocol from livenessProbe")
 	}
 	return lines
 }

@@ -43,7 +43,7 @@ func (g streamGroup) probeFacts(p Probe) doc.Facts {
 	}
 	facts.Add("Events", eventLines(p.Events)...)
 	if !g.hopeless && !g.record.blindProbes()[p.ID] {
-		facts.Add("Margin", p.arithmetic())
+		facts.Add("Margin", p.arithmetic(), p.marginCaveat())
 	}
 	facts.Add("CPU cost", p.cpuCost())
 	facts.Add("Cold start", p.startLines()...)
@@ -135,7 +135,15 @@ func (p Probe) arithmetic() string {
 	if p.LongestStall > 0 {
 		seen = "longest seen " + p.LongestStall.String()
 	}
-	return fmt.Sprintf("survives a %d s stall (%s), detects a hang in %d s", s.SurvivesSeconds(), seen, s.DetectSeconds())
+	return fmt.Sprintf("survives a stall of %d s (%s), detects a hang in %d s", s.SurvivesSeconds(), seen, s.DetectSeconds())
+}
+
+// marginCaveat explains a probe that trips although no stall was long enough.
+func (p Probe) marginCaveat() string {
+	if p.TripShare == 0 || p.AlwaysFails || p.Role == targets.Startup || p.LongestStall > millisOfSeconds(p.Settings.SurvivesSeconds()) {
+		return ""
+	}
+	return "shorter stalls trip it too, when its probes meet one after another"
 }
 
 func (p Probe) cpuCost() string {

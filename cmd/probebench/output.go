@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -77,6 +79,9 @@ func (o outputs) deliver(record *report.Record) error {
 
 	err := errors.Join(failures...)
 	if err == nil {
+		if command := o.fixCommand(record); command != "" && isTerminal(o.console.err) {
+			fmt.Fprintln(o.console.err, "\nTo see that as a diff:", printable(command))
+		}
 		return verdictError(record.Verdict)
 	}
 	o.console.warn(err.Error())
@@ -87,6 +92,30 @@ func (o outputs) deliver(record *report.Record) error {
 		return exitFail
 	}
 	return exitUsage
+}
+
+// fixCommand is empty unless the run was saved, and has advice for a manifest on disk.
+func (o outputs) fixCommand(record *report.Record) string {
+	saved := slices.IndexFunc(o.files, func(file outputFile) bool { return file.format == report.JSON })
+	advised := slices.IndexFunc(record.Probes, func(p report.Probe) bool { return p.Assessment != nil && p.Recommended != nil })
+	if saved < 0 || advised < 0 {
+		return ""
+	}
+	source := record.Probes[advised].Source
+	manifest := source[:max(strings.LastIndexByte(source, ':'), 0)]
+	if _, err := os.Stat(manifest); err != nil {
+		return ""
+	}
+	return "probebench fix " + shellWord(o.files[saved].path) + " -f " + shellWord(manifest)
+}
+
+var plainShellWord = regexp.MustCompile(`^[\w./:-]+$`)
+
+func shellWord(word string) string {
+	if plainShellWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 // rescue keeps a measurement that could not be written where it was wanted.

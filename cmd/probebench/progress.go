@@ -3,9 +3,13 @@ package main
 import (
 	"fmt"
 	"io"
+	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/term"
 
 	"github.com/probebench/probebench/internal/bench"
 	"github.com/probebench/probebench/internal/load"
@@ -20,11 +24,7 @@ type progress struct {
 	drawn bool
 }
 
-const (
-	clearLine = "\r\x1b[K"
-	// A line that wrapped could not be drawn over, so the terminal is told to cut it off instead.
-	wrapOff, wrapOn = "\x1b[?7l", "\x1b[?7h"
-)
+const clearLine = "\r\x1b[K"
 
 func newProgress(out io.Writer) *progress { return &progress{out: out, live: isTerminal(out)} }
 
@@ -33,14 +33,23 @@ func (p *progress) show(status bench.Status) {
 	p.stage = status.Stage
 	switch {
 	case p.live:
-		line := strings.NewReplacer("\n", " ", "\t", " ").Replace(printable(liveLine(status)))
-		fmt.Fprint(p.out, clearLine+wrapOff+line+wrapOn)
+		// A line that wrapped could not be drawn over.
+		fmt.Fprintf(p.out, "%s%.*s", clearLine, p.columns()-1, printable(liveLine(status)))
 		p.drawn = true
 	case begins && status.Length > 0:
 		fmt.Fprintf(p.out, "%s, %s\n", stageInWords(status.Kind, status.Shape), status.Length.Round(time.Second))
 	case begins && status.Kind != report.StageRecovery:
 		fmt.Fprintln(p.out, stageInWords(status.Kind, status.Shape))
 	}
+}
+
+func (p *progress) columns() int {
+	if file, ok := p.out.(*os.File); ok {
+		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+			return width
+		}
+	}
+	return 80
 }
 
 // clear makes room for the report.
@@ -50,15 +59,20 @@ func (p *progress) clear() {
 	}
 }
 
+// requestInFailure would leave the cause no room on the line.
+var requestInFailure = regexp.MustCompile(`^Get "[^"]*": |dial tcp \S+: (connect: )?`)
+
 func liveLine(status bench.Status) string {
-	line := fmt.Sprintf("%s  %.0f", stageInWords(status.Kind, status.Shape), status.Elapsed.Seconds())
+	clock := fmt.Sprintf("%.0f", status.Elapsed.Seconds())
 	if status.Length > 0 {
-		line += fmt.Sprintf("/%.0f", status.Length.Seconds())
+		clock = fmt.Sprintf("%.0f/%.0f", min(status.Elapsed, status.Length).Seconds(), status.Length.Seconds())
 	}
-	line += " s"
+	line := stageInWords(status.Kind, status.Shape) + "  " + clock + " s"
 	switch {
 	case status.Failure != "":
-		return line + "  " + status.Failure
+		return line + "  " + strings.Join(strings.Fields(requestInFailure.ReplaceAllString(status.Failure, "")), " ")
+	case status.Kind == report.StageColdStart && status.Samples > 0:
+		return line + "  it answers; watching that it goes on"
 	case status.Samples > 0:
 		return line + fmt.Sprintf("  missed %d of %d, slowest %s", status.Misses, status.Samples, report.MillisOf(status.Slowest))
 	}

@@ -74,7 +74,7 @@ func (t *terminal) blocks(blocks []Block) {
 				t.hanging("- ", 2, Span{Text: item})
 			}
 		case Beside:
-			t.blocks(slices.Concat(b...))
+			t.apart(func() { t.blocks(slices.Concat(b...)) })
 		case Facts:
 			t.facts(b)
 		case Section:
