@@ -53,9 +53,10 @@ func (g streamGroup) percentilePlot() doc.Plot {
 		if err != nil || h.TotalCount() == 0 {
 			return
 		}
+		least := h.Min()
 		for step := range steps + 1 {
 			x := nines * float64(step) / steps
-			micros := max(h.ValueAtPercentile(100-100*math.Pow(10, -x)), h.Min())
+			micros := max(h.ValueAtPercentile(100-100*math.Pow(10, -x)), least)
 			series.Points = append(series.Points, doc.Point{X: x, Y: float64(micros) / 1000})
 		}
 		plot.Series = append(plot.Series, series)

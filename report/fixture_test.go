@@ -2,7 +2,9 @@ package report
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/rand/v2"
+	"sync"
 	"testing"
 	"time"
 
@@ -53,14 +55,26 @@ func listed(role targets.Role, source string) Probe {
 	}
 }
 
+// knownLatencies saves encoding the same histograms for every test, which is slow under the race detector.
+var knownLatencies sync.Map
+
 func latencyOf(values ...Millis) Latency {
+	var key []byte
+	for _, value := range values {
+		key = binary.AppendUvarint(key, uint64(value.Duration()))
+	}
+	if known, ok := knownLatencies.Load(string(key)); ok {
+		return known.(Latency)
+	}
 	h := NewHistogram()
 	for _, value := range values {
 		if err := h.RecordValue(value.Duration().Microseconds()); err != nil {
 			panic(err)
 		}
 	}
-	return LatencyOf(h)
+	latency := LatencyOf(h)
+	knownLatencies.Store(string(key), latency)
+	return latency
 }
 
 // sampledRun has two probes that share a stream, and no stages yet.

@@ -42,10 +42,11 @@ func TestWriteLeavesTheRecordAlone(t *testing.T) {
 	t.Parallel()
 	forEachExample(t, func(t *testing.T, name string, r *Record) {
 		t.Helper()
+		withFewSamples(r)
 		for _, f := range Formats() {
 			render(t, r, f)
 		}
-		if diff := cmp.Diff(examples[name](), r); diff != "" {
+		if diff := cmp.Diff(withFewSamples(examples[name]()), r); diff != "" {
 			t.Errorf("-before +after:\n%s", diff)
 		}
 	})

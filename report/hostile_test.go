@@ -60,7 +60,7 @@ func TestNoFormatHoldsAnInvisibleCharacter(t *testing.T) {
 	t.Parallel()
 	forEachExample(t, func(t *testing.T, _ string, r *Record) {
 		t.Helper()
-		taint(r, hostile)
+		taint(withFewSamples(r), hostile)
 		for _, f := range Formats() {
 			out := render(t, r, f)
 			at := strings.IndexFunc(out, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) })
@@ -115,8 +115,8 @@ func TestHostileTextMakesNoMarkup(t *testing.T) {
 	t.Parallel()
 	forEachExample(t, func(t *testing.T, name string, r *Record) {
 		t.Helper()
-		taint(r, hostile)
-		harmless := taint(examples[name](), " and so on")
+		taint(withFewSamples(r), hostile)
+		harmless := taint(withFewSamples(examples[name]()), " and so on")
 		for f, page := range map[Format]func(*Record) string{
 			HTML:     func(r *Record) string { return render(t, r, HTML) },
 			Markdown: func(r *Record) string { return asForge(t, render(t, r, Markdown)) },

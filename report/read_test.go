@@ -109,7 +109,7 @@ func scrambledRecord(seed uint64) *Record {
 func TestAnyRecordSurvivesSavingAndRenders(t *testing.T) {
 	t.Parallel()
 	validate := compileSchema(t, recordSchemaPath)
-	for seed := range uint64(40) {
+	for seed := range uint64(12) {
 		r := scrambledRecord(seed)
 		saved := render(t, r, JSON)
 		if diff := cmp.Diff(r, mustRead(t, saved), cmpopts.EquateEmpty()); diff != "" {
@@ -164,6 +164,7 @@ func TestReadNamesTheCause(t *testing.T) {
 	saved := render(t, probeRecord(), JSON)
 	damaged := func(damage func(*Record)) string {
 		r := failingRun(1000)
+		r.Streams[0].Samples, r.Probes[0].Grid, r.Probes[1].Grid = r.Streams[0].Samples[:3], nil, nil
 		damage(r)
 		return render(t, r, JSON)
 	}

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -128,11 +129,22 @@ func compileSchema(t *testing.T, path string) (validate func(document string) er
 	}
 }
 
+// withFewSamples keeps a test quick to which one sample is like the next.
+func withFewSamples(r *Record) *Record {
+	for i, stream := range r.Streams {
+		r.Streams[i].Samples = nil
+		for chunk := range slices.Chunk(stream.Samples, 25) {
+			r.Streams[i].Samples = append(r.Streams[i].Samples, chunk[0])
+		}
+	}
+	return r
+}
+
 func TestRecordsFitTheSchema(t *testing.T) {
 	t.Parallel()
 	validate := compileSchema(t, recordSchemaPath)
 	for name, build := range examples {
-		if err := validate(render(t, build(), JSON)); err != nil {
+		if err := validate(render(t, withFewSamples(build()), JSON)); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

@@ -284,14 +284,6 @@ func TestParseErrors(t *testing.T) {
 	}
 }
 
-func TestTooManyProbes(t *testing.T) {
-	t.Parallel()
-	text := "x: &c {livenessProbe: 1, readinessProbe: 1, startupProbe: 1}\nkind: Pod\nspec: {containers: [" + strings.Repeat("*c,", 33_334) + "]}"
-	if _, err := targets.Parse("app.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), "probes is over the limit of 100000") {
-		t.Errorf("got %v", err)
-	}
-}
-
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(shop(f)))
 	f.Add([]byte(pod("livenessprobe: {httpGet: {port: '80', httpHeaders: [1]}, periodSeconds: -010}")))

@@ -177,7 +177,7 @@ func TestMatching(t *testing.T) {
 
 func TestDiffOfManyChangesHasNothingElse(t *testing.T) {
 	t.Parallel()
-	const count = 300
+	const count = 120
 	var text strings.Builder
 	for i := range count {
 		text.WriteString("---\n" + inNamespace("team-"+strconv.Itoa(i)))

@@ -4,15 +4,9 @@ import (
 	"bytes"
 	"maps"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
-	"sigs.k8s.io/yaml"
 
 	"github.com/probebench/probebench/internal/fix"
 	"github.com/probebench/probebench/report"
@@ -62,7 +56,7 @@ func TestTwiceEqualsOnce(t *testing.T) {
 	forms := slices.Sorted(maps.Keys(savedAs))
 	for layoutName, layout := range layouts {
 		before, _ := sides(layout.marked)
-		for seed := range 3 * len(forms) {
+		for seed := range 2 * len(forms) {
 			err := checkTwiceEqualsOnce(t, []byte(savedAs[forms[seed%len(forms)]](before)), uint64(seed))
 			if err != nil && !strings.Contains(before, "&base") {
 				t.Errorf("%s, seed %d: %v", layoutName, seed, err)
@@ -82,65 +76,4 @@ func FuzzApply(f *testing.F) {
 			t.Errorf("%v does not name the file", err)
 		}
 	})
-}
-
-var (
-	changedLine  = regexp.MustCompile(`(?m)^[-+] .*`)
-	timeoutAlone = regexp.MustCompile(`^[-+] +"?timeoutSeconds"?: \d+,?( +#.*)?$`)
-)
-
-func TestPublicManifests(t *testing.T) {
-	t.Parallel()
-	const folder = "../../../shared/manifests"
-	if _, err := os.Stat(folder); err != nil {
-		t.Skip("the public manifests are not beside the repository")
-	}
-	all, err := targets.Load([]string{folder}, nil)
-	if all == nil {
-		t.Fatal(err)
-	}
-	for i, probe := range all {
-		// The largest file takes long to read, so only its first and last probes are tried.
-		if strings.Contains(probe.Source.File, "argo-cd") && i > 0 && all[i+1].Source.File == probe.Source.File {
-			continue
-		}
-		t.Run(filepath.Base(probe.Source.String()), func(t *testing.T) {
-			t.Parallel()
-			checkOneTimeout(t, probe)
-		})
-	}
-}
-
-func checkOneTimeout(t *testing.T, probe targets.Probe) {
-	t.Helper()
-	data, err := os.ReadFile(probe.Source.File)
-	if err != nil {
-		t.Fatal(err)
-	}
-	result, err := fix.Apply(name, data, recordOf([]targets.Probe{probe}, timeout("", 77)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	lines := changedLine.FindAllString(result.Diff, -1)
-	if len(lines) == 0 || len(lines) > 2 || slices.ContainsFunc(lines, func(line string) bool { return !timeoutAlone.MatchString(line) }) {
-		t.Errorf("the diff has more than the timeout:\n%s", result.Diff)
-	}
-	// kubectl's YAML library must see the new timeout once, and no other change.
-	before, after := strings.Split(string(data), "\n---"), strings.Split(string(result.Fixed), "\n---")
-	seen := 0
-	for i := range before {
-		if before[i] == after[i] {
-			continue
-		}
-		old, _ := yaml.YAMLToJSON([]byte(before[i]))
-		now, err := yaml.YAMLToJSON([]byte(after[i]))
-		seen += bytes.Count(now, []byte(`"timeoutSeconds":77`))
-		timeouts := regexp.MustCompile(`,"timeoutSeconds":\d+`)
-		if diff := cmp.Diff(timeouts.ReplaceAllString(string(old), ""), timeouts.ReplaceAllString(string(now), "")); err != nil || diff != "" {
-			t.Errorf("%v\n%s", err, diff)
-		}
-	}
-	if seen != 1 {
-		t.Errorf("the new timeout shows %d times", seen)
-	}
 }

@@ -108,6 +108,7 @@ func TestStrictExcusesNoSyntaxError(t *testing.T) {
 	}
 }
 
+// The limits that take long to reach are tested in test/e2e/manifests.
 func TestLimits(t *testing.T) {
 	t.Parallel()
 	var laughs, chain strings.Builder
@@ -121,7 +122,6 @@ func TestLimits(t *testing.T) {
 	for name, test := range map[string]struct{ text, want string }{
 		"size":            {strings.Repeat("#", MaxFileBytes+1), "64 MiB"},
 		"values":          {"[" + strings.Repeat("1,", maxSeparators) + "]", "2000000 values"},
-		"documents":       {strings.Repeat("---\n", maxDocuments+1), "number of documents"},
 		"nesting":         {nested("[", maxDepth+1), "nesting"},
 		"extreme nesting": {nested("[", 20_000), "nesting"},
 		"JSON nesting":    {`{"a":` + nested("[", maxDepth) + "}", "nesting"},

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	gocmp "github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
 )
 
 const publicManifests = "../../../../shared/manifests"
@@ -75,7 +76,40 @@ func TestFixChangesOneTimeoutOfEveryPublicProbe(t *testing.T) {
 					t.Errorf("%s: the diff is not of the timeout alone:\n%s", p.ID, diff)
 				}
 				checkOnlyAdvisedChanged(t, probes, lint(t, path, ""), i)
+				checkSameButForTimeouts(t, string(text), path)
 			}
 		})
+	}
+}
+
+var timeouts = regexp.MustCompile(`,"timeoutSeconds":\d+`)
+
+// checkSameButForTimeouts reads the changed documents with kubectl's YAML library.
+func checkSameButForTimeouts(t *testing.T, original, path string) {
+	t.Helper()
+	fixed, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	object := func(document string) string {
+		asJSON, err := yaml.YAMLToJSON([]byte(document))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(asJSON)
+	}
+	before, advised := strings.Split(original, "\n---"), 0
+	for i, document := range strings.Split(string(fixed), "\n---") {
+		if document == before[i] {
+			continue
+		}
+		old, now := object(before[i]), object(document)
+		advised += strings.Count(now, `"timeoutSeconds":77`)
+		if diff := gocmp.Diff(timeouts.ReplaceAllString(old, ""), timeouts.ReplaceAllString(now, "")); diff != "" {
+			t.Error(diff)
+		}
+	}
+	if advised != 1 {
+		t.Errorf("the new timeout shows %d times", advised)
 	}
 }
