@@ -1,18 +1,24 @@
 # Linting needs golangci-lint on PATH; .ci/install provides it and all that the slow tests use.
 
-.PHONY: build test e2e e2e-cluster conformance lint bench image
+.PHONY: build test e2e repeatability e2e-cluster conformance lint bench image
 
 build:
 	CGO_ENABLED=0 go build -o bin/probebench ./cmd/probebench
 
 # The race detector needs a C compiler. Without one, the tests run all the same.
-RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# It would slow advice, which is pure arithmetic on one goroutine, tenfold.
+RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race -gcflags ./internal/advice=-race=false)
 
 test:
 	go test $(RACE) ./...
 
+# These mostly wait, so many run at once.
 e2e:
-	go test -tags e2e -count 1 -timeout 15m ./test/e2e/... ./report/...
+	go test -tags e2e -count 1 -timeout 15m -p 1 -parallel 10 ./test/e2e ./test/action ./report
+
+# Runs of the default length, 20 or 30 of each kind: about a quarter of an hour.
+repeatability:
+	PROBEBENCH_REPEAT=1 go test -tags e2e -count 1 -timeout 1h -parallel 10 -v -run Repeated ./test/e2e | grep -E ' runs: |--- FAIL|^(ok|FAIL)'
 
 e2e-cluster:
 	test/cluster/run

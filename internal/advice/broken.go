@@ -112,7 +112,7 @@ func (s *subject) explain(sample report.Sample) (cause, remedy string) {
 	case prober.CauseClosed:
 		return "the connection is closed without an answer", "Check that the port speaks the probe's protocol, and look at the app's log."
 	case prober.CauseMalformed:
-		return fmt.Sprintf("port %d speaks another protocol", s.Port), "Check the port, or use the handler that fits it: httpGet, grpc or tcpSocket."
+		return fmt.Sprintf("the reply from port %d is malformed, or in another protocol", s.Port), "Check the port, or use the handler that fits it: httpGet, grpc or tcpSocket."
 	case prober.CauseServerPlain:
 		return "the probe speaks TLS and the port does not", "Take TLS out of the probe (scheme: HTTP), or probe the TLS port."
 	case prober.CauseServerTLS:

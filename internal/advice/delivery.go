@@ -98,6 +98,14 @@ func (j *judgement) judgeDelivery(stage report.Stage) {
 		j.findGeneratorLimit(fmt.Sprintf("Of %s, %s were answered, and probebench was short of CPU meanwhile (%s of %s cores), "+
 			"so the limit is probably its own.", perSecond(load.OfferedRate), number(load.AchievedRate), percent(j.Generator.PeakCPU), number(j.Generator.Cores)))
 		j.doubt("this machine could not make " + perSecond(load.OfferedRate))
+	case grows && g.to > int64(load.Concurrency):
+		j.find(report.Finding{
+			ID: report.Overload, Severity: report.SeverityWarning, Basis: report.Inferred,
+			Message: fmt.Sprintf("Of %s, %s were answered, with the cap of %s in flight reached. Either the app or that cap is the limit.",
+				perSecond(load.OfferedRate), number(g.answerRate), counted(load.Concurrency, "request")),
+			Remedy: "Raise --concurrency to tell which. If that answers no more, add workers or replicas.",
+		})
+		j.doubt(fmt.Sprintf("only %s of the %s offered were answered", number(g.answerRate), perSecond(load.OfferedRate)))
 	case grows:
 		j.find(report.Finding{
 			ID: report.Overload, Severity: report.SeverityWarning, Basis: report.Observed,

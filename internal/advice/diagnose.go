@@ -126,7 +126,7 @@ func (j *judgement) thinEvidence(s *subject) string {
 			return reason
 		}
 	}
-	if s.sentAsJudged() && !s.limiter.seen() && slices.ContainsFunc(s.kubeletSteps(s.in(report.StageMeasured, report.StageRecovery)), step.trips) {
+	if slices.ContainsFunc(s.judgedKubeletSteps(), step.trips) {
 		return s.title() + " tripped at the kubelet's pace, though the samples between did not miss; run it again with a longer --duration"
 	}
 	return ""

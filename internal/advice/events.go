@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/report"
@@ -106,15 +105,12 @@ func (s *subject) kubeletSteps(include func(stage int) bool) []step {
 	return steps
 }
 
-// sentAsJudged says whether the kubelet stream still speaks for the settings under judgement.
-func (s *subject) sentAsJudged() bool {
-	return s.SentWith != nil && s.SentWith.PeriodSeconds == s.Settings.PeriodSeconds &&
-		s.SentWith.TimeoutSeconds == s.Settings.TimeoutSeconds
-}
-
-func capitalised(text string) string {
-	if text == "" {
-		return ""
+// judgedKubeletSteps is empty where the kubelet stream does not speak for the
+// settings under judgement, or may have met the sampler's 429s.
+func (s *subject) judgedKubeletSteps() []step {
+	sent := s.SentWith
+	if sent == nil || sent.PeriodSeconds != s.Settings.PeriodSeconds || sent.TimeoutSeconds != s.Settings.TimeoutSeconds || s.limiter.seen() {
+		return nil
 	}
-	return strings.ToUpper(text[:1]) + text[1:]
+	return s.kubeletSteps(s.judged)
 }

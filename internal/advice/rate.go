@@ -81,7 +81,7 @@ func resample(blocks []timeline, tilt float64, timeout time.Duration) resampled 
 		cumulative[i] = total
 	}
 	random := rand.New(rand.NewPCG(1, 1))
-	var long resampled
+	long := resampled{blocks: make([]timeline, 0, blocksDrawn), ends: make([]time.Duration, 0, blocksDrawn)}
 	var end time.Duration
 	for len(long.blocks) < blocksDrawn && end < 365*24*time.Hour {
 		block := blocks[sort.SearchFloat64s(cumulative, random.Float64()*total)]

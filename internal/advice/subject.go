@@ -15,8 +15,10 @@ type subject struct {
 	// samples leaves out the 429s that only the sampler can have earned.
 	samples []report.Sample
 	limiter rateLimiting
-	// seen is the idle, measured and recovery stages as they were measured,
-	// and sure the same with every doubt settled in the app's favour.
+	// judged selects the stages whose misses count against the probe.
+	judged func(stage int) bool
+	// seen is those stages as they were measured, and sure the same with every
+	// doubt settled in the app's favour.
 	seen, sure timeline
 
 	// missing says that the probe surely misses too often, or trips.
@@ -45,14 +47,11 @@ func subjectOf(record *report.Record, probe *report.Probe) *subject {
 	}
 	s.samples, s.limiter = withoutOwnRateLimits(withoutLastGasp(s.stream.Samples, record.Ended))
 
-	judged := s.in(report.StageIdle, report.StageMeasured, report.StageRecovery)
-	if probe.Role == targets.Startup {
-		judged = s.in(report.StageIdle)
+	s.judged = s.in(report.StageIdle, report.StageMeasured, report.StageRecovery)
+	if probe.Role == targets.Startup || hasStage(record, report.StageLimitStep) {
+		s.judged = s.in(report.StageIdle)
 	}
-	if hasStage(record, report.StageLimitStep) {
-		judged = s.in(report.StageIdle)
-	}
-	s.seen = timelineOf(s.samples, s.stages, judged)
+	s.seen = timelineOf(s.samples, s.stages, s.judged)
 	s.sure = s.seen.excused(pausesOf(record), probe.Settings.Timeout())
 	return s
 }
@@ -151,11 +150,9 @@ func (j *judgement) measure(s *subject) {
 	steps := replayed.steps(s.sure, s.Role, settings)
 	s.TripShare, s.Marks = replayed.tripShare, marksOf(steps, s.sure)
 	s.missing = s.hopeless() || s.TripShare > 0 || missesTooOften(s.sure, timeout, j.Gate)
-	if s.TripShare == 0 && s.sentAsJudged() && !s.limiter.seen() {
-		sent := s.kubeletSteps(s.in(report.StageMeasured, report.StageRecovery))
-		if slices.ContainsFunc(sent, func(st step) bool { return !st.outcome.Passed() }) && !slices.ContainsFunc(sent, step.trips) {
-			steps = sent
-		}
+	sent := s.judgedKubeletSteps()
+	if s.TripShare == 0 && slices.ContainsFunc(sent, func(st step) bool { return !st.outcome.Passed() }) && !slices.ContainsFunc(sent, step.trips) {
+		steps = sent
 	}
 	s.Events = s.eventsOf(steps)
 	counts := tallyOf(s.main(s.sure), timeout)

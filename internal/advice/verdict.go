@@ -22,7 +22,20 @@ func (j *judgement) doubtAbout(s *subject) string {
 	return ""
 }
 
+// withdrawBlame takes back what the misses said of the app, since probebench may have caused them.
+func (j *judgement) withdrawBlame() {
+	j.Findings = slices.DeleteFunc(j.Findings, func(f report.Finding) bool {
+		return f.Probe != "" && f.ID != report.LoopbackOnly && !slices.Contains(readFromManifest, f.ID)
+	})
+	for _, s := range j.subjects {
+		s.TripShare, s.AlwaysFails, s.Marks, s.Events, s.RestartsPerHour, s.sure = 0, false, nil, nil, nil, nil
+	}
+}
+
 func (j *judgement) conclude() {
+	if len(j.ownFaults) > 0 {
+		j.withdrawBlame()
+	}
 	applyWaivers(j.Record)
 	sortByWeight(j.Findings)
 
@@ -113,13 +126,17 @@ func (s *subject) effect() string {
 	if !s.missing || !s.AlwaysFails && s.TripShare == 0 && (s.RestartsPerHour == nil || s.RestartsPerHour.Estimate < likelyPerHour) {
 		return ""
 	}
+	often := ""
+	if !s.AlwaysFails && s.TripShare == 0 {
+		often = " now and then"
+	}
 	switch {
 	case s.Role != targets.Readiness:
-		return "restart the container"
+		return "restart the container" + often
 	case s.hopeless():
 		return "never mark the pod ready"
 	}
-	return "mark the pod unready"
+	return "mark the pod unready" + often
 }
 
 func (j *judgement) passSummary() string {

@@ -63,12 +63,15 @@ func (r *run) takeLoad(stage int) {
 			ID: report.GeneratorLimit, Message: err.Error(), Remedy: "Run it again, with room in the cluster for the load pods.",
 		}, r.origin.Add(r.record.Stages[stage].Start.Duration()))
 	}
+	// The moments between two stages would blur a rate that was asked for exactly.
+	figures.OfferedRate = r.rate
 	r.record.Stages[stage].Load = &figures
 }
 
 // loaded runs one stage with the load on, which stays on until the last probe has ended.
 func (r *run) loaded(ctx context.Context, kind report.StageKind, step Step, streams []*stream) (stage int) {
 	r.phase++
+	r.rate = step.Shape.Rate
 	start := time.Now()
 	stage = r.begin(kind, start)
 	g := r.newSampling(ctx, stage, kind)

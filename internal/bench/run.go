@@ -29,6 +29,8 @@ type run struct {
 	streams []*stream
 	load    Load
 	guard   *guard
+	// rate is that of the latest stage with load.
+	rate float64
 	// draining outlives the run's context by drainGrace. Probes in flight run on it.
 	draining context.Context
 	// phase counts the stages and waits, for Progress.

@@ -67,6 +67,10 @@ func (g *sampling) sample(s *stream, paceOf func(*stream) pace) {
 			}
 			if now.serial {
 				attempt()
+				if g.kind == report.StageIdle && time.Since(sent) >= s.limit(g.kind) {
+					// One hang ends the stage. Another sample would only hold it open as long again.
+					s.due = time.Now().Add(2 * pollEvery)
+				}
 				now = paceOf(s) // the answer may have changed it
 			} else {
 				g.running.Go(attempt)
