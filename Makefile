@@ -14,7 +14,7 @@ test:
 
 # These mostly wait, so many run at once.
 e2e:
-	go test -tags e2e -count 1 -timeout 15m -p 1 -parallel 10 ./test/e2e ./test/action ./report
+	go test -tags e2e -count 1 -timeout 15m -p 1 -parallel 10 ./test/e2e/... ./test/action ./report
 
 # Runs of the default length, 20 or 30 of each kind: about a quarter of an hour.
 repeatability:
