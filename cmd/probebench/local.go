@@ -40,7 +40,7 @@ func (o *localFlags) register(cmd *cobra.Command) {
 	addFlags(cmd, "Where a manifest's pod is", func(f *pflag.FlagSet) {
 		f.StringVar(&o.address, "address", defaultAddress, "`HOST[:PORT]` that every connection goes to")
 		f.StringSliceVar(&o.portMap, "port-map", nil, "reach a pod's port at another, as in `8080=18080` (repeatable)")
-		f.StringVar(&o.podIP, "pod-ip", "", "`HOST` that requests name (default --address, or "+bench.StandInIP+" if that is loopback)")
+		f.StringVar(&o.podIP, "pod-ip", "", "`HOST` that requests name (default --address, or "+report.StandInIP+" if that is loopback)")
 		f.BoolVar(&o.exec, "local-exec", false, "run exec probes' commands on this machine")
 	})
 }
@@ -80,7 +80,7 @@ func (o *localFlags) site(probes []targets.Probe) (*localSite, error) {
 	}
 	s.host, s.prober.Dial, s.prober.PodIP = host, s.dial, host
 	if bench.IsLoopback(host) {
-		s.prober.PodIP = bench.StandInIP
+		s.prober.PodIP = report.StandInIP
 	}
 	if o.podIP != "" {
 		if s.prober.PodIP, port, err = parseAddress(o.podIP); err != nil || port != 0 {
@@ -162,7 +162,7 @@ func (s *localSite) connect(ctx context.Context, plan *bench.Plan, record *repor
 	var addresses []string
 	for i := range plan.Targets {
 		target := &plan.Targets[i]
-		target.Prober, target.StandIn = s.prober, s.prober.PodIP == bench.StandInIP
+		target.Prober, target.StandIn = s.prober, s.prober.PodIP == report.StandInIP
 		switch request := target.Probe.Request; {
 		case target.Skip != "":
 		case request.Handler == targets.Exec && s.prober.Exec == nil:

@@ -96,7 +96,7 @@ func (o *targetFlags) override(declared []targets.Probe) ([]targets.Probe, error
 			kept := slices.DeleteFunc(slices.Clone(p.Request.Headers), func(own targets.Header) bool {
 				return slices.ContainsFunc(headers, func(h targets.Header) bool { return strings.EqualFold(h.Name, own.Name) })
 			})
-			p.Request.Headers = append(kept, headers...)
+			p.Request.Headers = slices.Concat(kept, headers)
 		}
 	}
 	return probes, nil

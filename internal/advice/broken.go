@@ -105,7 +105,7 @@ func (s *subject) explain(sample report.Sample) (cause, remedy string) {
 	case prober.CauseStatus:
 		return explainStatus(sample.Status)
 	case prober.CauseRefused:
-		return fmt.Sprintf("nothing listens on port %d", s.Port),
+		return "nothing listens on " + s.dialled,
 			"Check the probe's port, and that the app is up (--wait-ready waits for it). If it listens elsewhere on this machine, use --address or --port-map."
 	case prober.CauseUnreachable:
 		return "the address cannot be reached", "Check the host name, or --address."

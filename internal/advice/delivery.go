@@ -30,7 +30,7 @@ func StageVerdict(record *report.Record, index int) report.Verdict {
 	if stage.Kind == report.StageLimitStep && stage.Load != nil {
 		// A step needs only enough evidence to choose the next rate.
 		switch turnedAway := mostlyRejected(stage.Load.LoadFigures); {
-		case turnedAway && !heldBefore(record, index), fellShort && generatorSaturated(record):
+		case turnedAway && !heldBefore(record, index), fellShort && generatorSaturated(record, stage):
 			return report.Inconclusive
 		case turnedAway, fellShort, float64(unserved(stage.Load.LoadFigures)) > rateTolerance*float64(attempted(stage.Load.LoadFigures)):
 			return report.Fail
@@ -94,9 +94,9 @@ func (j *judgement) judgeDelivery(stage report.Stage) {
 		j.findLoadRejected("the load", load.LoadFigures)
 	case attempted(load.LoadFigures) == 0:
 		j.doubt("no load request was sent")
-	case fallsShort(stage) && generatorSaturated(j.Record):
-		j.findGeneratorLimit(fmt.Sprintf("Of %s, %s were answered, and probebench was short of CPU meanwhile (%s of %s cores), "+
-			"so the limit is probably its own.", perSecond(load.OfferedRate), number(load.AchievedRate), percent(j.Generator.PeakCPU), number(j.Generator.Cores)))
+	case fallsShort(stage) && generatorSaturated(j.Record, stage):
+		j.findGeneratorLimit(fmt.Sprintf("Of %s, %s were answered, and probebench was short of CPU meanwhile, "+
+			"so the limit is probably its own.", perSecond(load.OfferedRate), number(load.AchievedRate)))
 		j.doubt("this machine could not make " + perSecond(load.OfferedRate))
 	case grows && g.to > int64(load.Concurrency):
 		j.find(report.Finding{

@@ -41,12 +41,13 @@ func (j *judgement) leadingFinding(s *subject) report.Finding {
 		return s.neverPasses(idle)
 	}
 	for index, stage := range j.Stages {
-		if g, grows := growthOf(stage, true); grows && tallyOf(s.sure.stage(index), timeout).misses() > 0 {
+		if g, grows := growthOf(stage, true); grows && !fellBehind(stage) && tallyOf(s.sure.stage(index), timeout).misses() > 0 {
 			return s.overloaded(stage, g)
 		}
 	}
 
-	worst := s.worstStage(j.Gate)
+	// The figures are given as they were measured, like those beside them in the report.
+	worst := s.seen.stage(s.worstStage(j.Gate)[0].Stage)
 	stage := j.Stages[worst[0].Stage]
 	if stage.Kind == report.StageRecovery {
 		stage = j.Stages[max(worst[0].Stage-1, 0)]

@@ -36,6 +36,15 @@ func TestVerdict(t *testing.T) {
 	}
 	outOfPorts := func(r *report.Record) { r.Load.ErrorClasses = map[report.LoadError]int64{report.LoadNoPorts: 1} }
 	skipped := func(r *report.Record) { r.Probes[0].Skipped, r.Probes[0].Stream = new("it is invalid"), "" }
+	// A queue that rises by 100 a second, with probebench behind its own schedule for some of the time.
+	queueing := func(behind report.Millis, limit int) func(*report.Record) {
+		return func(r *report.Record) {
+			r.Load.OfferedRate, r.Load.Concurrency, r.Load.Duration, r.Load.Behind = 200, limit, 30_000, behind
+			for second := range int64(30) {
+				r.Stages[1].Ticks = append(r.Stages[1].Ticks, report.LoadTick{At: report.Millis(6+second) * 1000, Due: 200, Answered: 100, Backlog: 100 * second})
+			}
+		}
+	}
 	slow := takes(3000)
 
 	for _, test := range []struct {
@@ -65,6 +74,11 @@ func TestVerdict(t *testing.T) {
 		{"rejected load masks no fail", usual().loaded(30, slow).with(rejecting), report.Fail, report.SlowUnderLoad, report.Change},
 		{"rejected load, waived", usual().loaded(30, fast).with(rejecting).with(waiving(report.LoadRejected)), report.Pass, report.LoadRejected, report.Keep},
 		{"a waiver hides no misses", usual().loaded(30, slow).with(waiving(report.SlowUnderLoad)), report.Fail, report.SlowUnderLoad, report.Change},
+
+		{"the app's queue grows", usual().loaded(30, slow).with(queueing(0, 9999)), report.Fail, report.Overload, report.Decline},
+		{"the cap is reached", usual().loaded(30, fast).with(queueing(0, 50)), report.Inconclusive, report.Overload, report.Decline},
+		{"our own queue grows", usual().loaded(30, fast).with(queueing(20_000, 9999)), report.Inconclusive, report.GeneratorLimit, report.Decline},
+		{"it fails at less than was asked", usual().loaded(30, slow).with(queueing(20_000, 9999)), report.Fail, report.SlowUnderLoad, report.Decline},
 
 		{"a lost tunnel outranks a fail", usual().loaded(30, slow).with(lostTunnel), report.Inconclusive, report.TunnelFault, report.Decline},
 		{"so do spent ports", usual().loaded(30, slow).with(outOfPorts), report.Inconclusive, report.GeneratorLimit, report.Decline},

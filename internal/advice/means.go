@@ -86,10 +86,15 @@ func blindTime(pauses []report.Span, stage report.Stage) report.Millis {
 	return overlap(long, stage.Span)
 }
 
+// fellBehind says that requests were overdue for want of probebench's own CPU.
+func fellBehind(stage report.Stage) bool {
+	return stage.Load != nil && stage.Load.Behind > stage.Load.Duration/10
+}
+
 // generatorSaturated says whether probebench had too little CPU to be sure of its own pace.
-func generatorSaturated(record *report.Record) bool {
+func generatorSaturated(record *report.Record, stage report.Stage) bool {
 	g := record.Generator
-	return g != nil && (g.PeakCPU*g.Cores >= busyCores*min(g.Cores, 1) || g.ThrottledShare > mostThrottled ||
+	return fellBehind(stage) || g != nil && (g.PeakCPU*g.Cores >= busyCores*min(g.Cores, 1) || g.ThrottledShare > mostThrottled ||
 		g.SchedulingDelay.P50.Duration() > 5*time.Millisecond)
 }
 

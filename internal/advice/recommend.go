@@ -75,6 +75,9 @@ func (j *judgement) latencyUnknown(s *subject) string {
 		if stage.Stopped == report.StopBacklog {
 			return "The load was taken off to protect the pod before the wait reached its peak. Use --clone to measure that."
 		}
+		if fellBehind(stage) && fallsShort(stage) {
+			return "probebench could not make all of the load, so the run has not seen how long the probe waits under it."
+		}
 	}
 	return ""
 }

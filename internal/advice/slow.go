@@ -109,7 +109,7 @@ func (s *subject) stalls(pauses []report.Span) report.Finding {
 	longest := longestOf(pauses)
 	spacing := "once in this run"
 	if n := len(pauses); n > 1 {
-		spacing = fmt.Sprintf("%d times, about every %s", n, (pauses[n-1].End-pauses[0].End)/report.Millis(n-1))
+		spacing = fmt.Sprintf("%s, about every %s", times(n), (pauses[n-1].End-pauses[0].End)/report.Millis(n-1))
 	}
 	s.headline = fmt.Sprintf("times out while the app pauses for up to %s", longest)
 	return report.Finding{

@@ -2,6 +2,8 @@ package advice
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
@@ -12,6 +14,8 @@ type subject struct {
 	*report.Probe
 	stream *report.Stream
 	stages []report.Stage
+	// dialled is where its connections went, in words.
+	dialled string
 	// samples leaves out the 429s that only the sampler can have earned.
 	samples []report.Sample
 	limiter rateLimiting
@@ -41,7 +45,10 @@ func subjectsOf(record *report.Record) []*subject {
 }
 
 func subjectOf(record *report.Record, probe *report.Probe) *subject {
-	s := &subject{Probe: probe, stream: &report.Stream{}, stages: record.Stages}
+	s := &subject{Probe: probe, stream: &report.Stream{}, stages: record.Stages, dialled: "port " + strconv.Itoa(probe.Port)}
+	if route := record.Route; route != nil && route.Via == report.ViaDirect && route.Address != "" && !strings.Contains(route.Address, ",") {
+		s.dialled = route.Address
+	}
 	if i := slices.IndexFunc(record.Streams, func(st report.Stream) bool { return st.ID == probe.Stream }); i >= 0 {
 		s.stream = &record.Streams[i]
 	}

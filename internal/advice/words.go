@@ -62,3 +62,10 @@ func capitalised(text string) string {
 	}
 	return strings.ToUpper(text[:1]) + text[1:]
 }
+
+func times(n int) string {
+	if n == 2 {
+		return "twice"
+	}
+	return counted(n, "time")
+}

@@ -31,7 +31,7 @@ func (s *stream) checkHost(ctx context.Context, result prober.Result, kind repor
 	port := strconv.Itoa(request.Port)
 	switch onLoopback := s.first().Probe.Kind == targets.KindURL && IsLoopback(request.Host); {
 	case onLoopback && result.Outcome.Passed() && kind == report.StageIdle && s.firstTime(hostCheck{made: true}):
-		podHost := net.JoinHostPort(StandInIP, port)
+		podHost := net.JoinHostPort(report.StandInIP, port)
 		if first := s.sendAs(ctx, podHost); turnedAway(first) && s.sendAs(ctx, "").Outcome.Passed() && turnedAway(s.sendAs(ctx, podHost)) {
 			s.reject(report.HostRejection{Accepted: hostHeaderOf(request), Rejected: podHost, Status: first.Status})
 		}

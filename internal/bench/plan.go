@@ -9,16 +9,13 @@ import (
 	"github.com/probebench/probebench/targets"
 )
 
-// StandInIP is the pod IP that requests name where the real one is unknown. It is never dialled.
-const StandInIP = "192.0.2.1"
-
 // Target is a probe and the means to send it.
 type Target struct {
 	Probe  targets.Probe
 	Prober Prober
 	// Skip is the reason not to send it.
 	Skip string
-	// StandIn says that its requests name [StandInIP].
+	// StandIn says that its requests name [report.StandInIP].
 	StandIn bool
 }
 

@@ -69,7 +69,7 @@ func TestStalls(t *testing.T) {
 	for name, load := range map[string][]string{"idle": nil, "loaded": {"--load", "/", "--rate", "20"}} {
 		in(t, name, func(t *testing.T) {
 			args := append([]string{"http://" + serve(t, pausing(2*time.Second, 6*time.Second)) + "/healthz", "-d", "12s"}, load...)
-			before := run(t, args...).exits(fail).finds(report.Stalls).advises(report.Change).says("2 times, about every")
+			before := run(t, args...).exits(fail).finds(report.Stalls).advises(report.Change).says("twice, about every")
 			run(t, append(args, "--timeout-seconds", strconv.Itoa(before.Probes[0].Recommended.TimeoutSeconds))...).exits(pass)
 		})
 	}
