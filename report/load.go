@@ -12,8 +12,9 @@ type Load struct {
 	Duration     Millis  `json:"durationMs"`
 	// Unsent counts the requests that were due and never sent.
 	Unsent int64 `json:"unsent"`
-	// Behind is the time in which requests were overdue because probebench
-	// itself was short of CPU. Such a backlog is not the app's.
+	// Behind is the time in which requests were overdue, or most clients of a
+	// closed loop waited, because probebench itself was short of CPU. Such a
+	// backlog is not the app's.
 	Behind Millis `json:"behindMs,omitempty"`
 	// SendDelay is how long after its due time a request left, in an open loop.
 	SendDelay Latency      `json:"sendDelayMs,omitzero"`

@@ -1,13 +1,16 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/metadata"
+	grpcstatus "google.golang.org/grpc/status"
 )
 
 // A grpcRoute sends one message to a method, and reads replies until the call ends.
@@ -65,8 +68,8 @@ func (r *grpcRoute) describe(ctx context.Context, path string) (method, error) {
 		return method{}, l.lastError()
 	}
 	m, err := methodByReflection(ctx, l.conn, path)
-	if err != nil && l.lastError() != nil {
-		return method{}, fmt.Errorf("connect for gRPC reflection: %w", l.lastError())
+	if grpcstatus.Code(err) == codes.Unavailable {
+		return method{}, fmt.Errorf("no gRPC server answered; check the port, and whether it needs grpc:// or grpcs://: %w", cmp.Or(l.lastError(), err))
 	}
 	return m, err
 }

@@ -160,6 +160,7 @@ func TestGRPCBadInput(t *testing.T) {
 	open, mute := serveGRPC(t, withReflection).address, serveGRPC(t, func(*grpc.Server) {}).address
 	for _, tc := range []struct{ target, body, want string }{
 		{mute + check, "", "--protoset"},
+		{serveRaw(t, once(okResponse)).address + check, "", "no gRPC server answered"},
 		{open + "/shop.Cart/Get", "", "no service shop.Cart among [grpc.health.v1.Health,"},
 		{open + "/grpc.health.v1.Health/Ping", "", "no method Ping among [Check,"},
 		{open + check, `{"name": "secret"}`, `fields are [service] (line 1:2): unknown field "name"`},

@@ -6,6 +6,9 @@ const (
 	// round is the least time between two wakings of the pacer. Above 1,000 a
 	// second, requests leave in batches.
 	round = time.Millisecond
+	// staffedRound is that of a closed loop which has its clients. One may yet
+	// leave on the word of the phase before.
+	staffedRound = 100 * time.Millisecond
 	// hiresPerRound keeps a burst of new connections from holding up the probes.
 	hiresPerRound = 32
 	// suspension is the lateness beyond which the process cannot have been running.
@@ -59,8 +62,11 @@ func (g *Generator) paceRound(crew *crew, p *phase) time.Duration {
 func (g *Generator) staff(crew *crew, p *phase) time.Duration {
 	for range hiresPerRound {
 		if crew.size.Load() >= int64(p.limit()) {
-			// A client may yet leave on the word of the phase before.
-			return 100 * round
+			// The app does not have the clients that wait for this process.
+			if g.turnstile.waiting() > max(int64(p.limit()/2), smallCrew) {
+				g.window.behind += staffedRound
+			}
+			return staffedRound
 		}
 		g.hire(crew).work <- ticket{number: lookAgain}
 	}

@@ -71,6 +71,11 @@ func TestMergingEqualsCountingTogether(t *testing.T) {
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("seed %d: %v\n%s", seed, err, diff)
 		}
+		want.Pods = len(parts)
+		got, err = MergePods(loads...)
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Errorf("seed %d, side by side: %v\n%s", seed, err, diff)
+		}
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"os"
+	"runtime/debug"
 	"syscall"
 	"time"
 )
@@ -26,7 +28,7 @@ func (l *lab) connections(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			mib, err := peakMiB(p.Process)
+			mib, err := peakMiB(p.Process.Pid)
 			row("%s | %d | %d | %.0f MiB", scheme, fewest, accepted-before.accepted, mib)
 			held = held && fewest == manyConnections && accepted-before.accepted == manyConnections
 			return err
@@ -69,6 +71,10 @@ func (l *lab) memory(ctx context.Context) error {
 	const rate = 2000
 	table(fmt.Sprintf("Memory at %d requests a second", rate), "Length", "Requests", "Peak memory")
 	var peaks []float64
+	floor, err := shrinkSelf()
+	if err != nil {
+		return err
+	}
 	for _, length := range []time.Duration{l.long / 10, l.long} {
 		p := l.command(ctx, l.probebench("--load %s --rate %d -d %s", l.nginx.url(), rate, length))
 		record, err := p.record()
@@ -76,10 +82,23 @@ func (l *lab) memory(ctx context.Context) error {
 			return err
 		}
 		mib := float64(p.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+		if mib < floor+1 {
+			return fmt.Errorf("this program's own %.0f MiB hide probebench's peak; run the part alone", floor)
+		}
 		row("%s | %d | %.1f MiB", length, record.Load.Requests, mib)
 		peaks = append(peaks, mib)
 	}
 	growth := 100 * (peaks[1]/peaks[0] - 1)
 	l.goal(math.Abs(growth) <= 20, "the longer run's peak is %+.0f%%, for within 20%%", growth)
 	return nil
+}
+
+// shrinkSelf lowers this process's peak memory, at which that of a child starts, and returns it.
+func shrinkSelf() (mib float64, err error) {
+	debug.FreeOSMemory()
+	const resetPeak = "5"
+	if err := os.WriteFile("/proc/self/clear_refs", []byte(resetPeak), 0); err != nil {
+		return 0, err
+	}
+	return peakMiB(os.Getpid())
 }

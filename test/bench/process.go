@@ -63,9 +63,9 @@ func (p *process) explain(err error) error {
 }
 
 // cpuTime is what all threads of a running process have used.
-func cpuTime(process *os.Process) (time.Duration, error) {
+func cpuTime(pid int) (time.Duration, error) {
 	// This is how clock_getcpuclockid(3) names a process's clock.
-	clock := int32(^process.Pid<<3 | 2)
+	clock := int32(^pid<<3 | 2)
 	var t unix.Timespec
 	err := unix.ClockGettime(clock, &t)
 	return time.Duration(t.Nano()), err
@@ -73,8 +73,8 @@ func cpuTime(process *os.Process) (time.Duration, error) {
 
 // peakMiB is the most memory that a running process has had. The figure that
 // wait4(2) gives is no good for small ones, since it starts at the parent's.
-func peakMiB(process *os.Process) (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Pid))
+func peakMiB(pid int) (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err != nil {
 		return 0, err
 	}

@@ -5,7 +5,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"os"
 	"strings"
 	"time"
 )
@@ -23,7 +22,7 @@ type tool struct {
 // A server counts its requests by itself, so no tool is taken at its word.
 type server struct {
 	requests func() (int64, error)
-	process  *os.Process
+	pid      int
 }
 
 // A lap is one run of one tool.
@@ -43,7 +42,7 @@ func (l *lab) race(ctx context.Context, s server, tools []tool) (map[string][]la
 			p := l.command(ctx, t.args)
 			p.Stdin, p.Stdout = strings.NewReader(t.input), nil
 			err := p.watch(func() error {
-				result, err := l.time(ctx, s, p.Process)
+				result, err := l.time(ctx, s, p.Process.Pid)
 				laps[t.name] = append(laps[t.name], result)
 				return err
 			})
@@ -56,7 +55,7 @@ func (l *lab) race(ctx context.Context, s server, tools []tool) (map[string][]la
 	return laps, nil
 }
 
-func (l *lab) time(ctx context.Context, s server, generator *os.Process) (lap, error) {
+func (l *lab) time(ctx context.Context, s server, generator int) (lap, error) {
 	before, err := s.requests()
 	if err != nil {
 		return lap{}, err
@@ -92,7 +91,7 @@ type reading struct {
 	generatorCPU, serverCPU time.Duration
 }
 
-func (s server) readAfter(ctx context.Context, d time.Duration, generator *os.Process) (r reading, err error) {
+func (s server) readAfter(ctx context.Context, d time.Duration, generator int) (r reading, err error) {
 	if err := pause(ctx, d); err != nil {
 		return r, err
 	}
@@ -103,6 +102,6 @@ func (s server) readAfter(ctx context.Context, d time.Duration, generator *os.Pr
 	if r.generatorCPU, err = cpuTime(generator); err != nil {
 		return r, err
 	}
-	r.serverCPU, err = cpuTime(s.process)
+	r.serverCPU, err = cpuTime(s.pid)
 	return r, err
 }

@@ -27,7 +27,7 @@ func (l *lab) probebench(format string, values ...any) []string {
 	return slices.Concat(words("probebench run %s --idle 500ms --recovery 0 -o json", l.app.url("/healthz")), words(format, values...))
 }
 
-func (l *lab) web() server { return server{l.nginx.requests, l.nginx.cmd.Process} }
+func (l *lab) web() server { return server{l.nginx.requests, l.nginx.cmd.Process.Pid} }
 
 func (l *lab) topRate(ctx context.Context) error {
 	url := l.nginx.url()
@@ -50,12 +50,8 @@ func (l *lab) topRate(ctx context.Context) error {
 
 func (l *lab) grpcRate(ctx context.Context) error {
 	const service, body = "grpc.health.v1.Health", `{"service":"orders"}`
-	process, err := os.FindProcess(os.Getpid())
-	if err != nil {
-		return err
-	}
 	address := l.app.grpcAddress
-	lead, err := l.compareRates(ctx, "Top unary gRPC rate", server{func() (int64, error) { return l.app.calls.Load(), nil }, process}, []tool{
+	lead, err := l.compareRates(ctx, "Top unary gRPC rate", server{func() (int64, error) { return l.app.calls.Load(), nil }, os.Getpid()}, []tool{
 		{name: self, args: l.probebench("--load grpc://%s/%s/Check --load-body %s --concurrency %d -d %s", address, service, body, clients, ample)},
 		{name: "ghz", args: words("ghz --insecure --call %s.Check -d %s -c %d --connections 4 -z %s %s", service, body, clients, ample, address)},
 	})
