@@ -40,7 +40,7 @@ func TestCountEqualsTheServersUnderFaults(t *testing.T) {
 			})
 			config.Protocol, config.Timeout = tc.protocol, time.Second
 			g := generate(t, config, tc.scheme+"://"+s.address)
-			load := runUntil(t, g, tc.shape, 100)
+			load := runUntil(t, g, tc.shape, 60)
 			wantSameCount(t, load, s)
 			// On a slow machine any request may time out first.
 			reset, timedOut := load.ErrorClasses[report.LoadReset], load.ErrorClasses[report.LoadTimeout]

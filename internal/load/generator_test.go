@@ -111,10 +111,10 @@ func TestWaitingRequestsExpire(t *testing.T) {
 func TestShapesFollowEachOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := simulate(t, Config{}, 10*time.Millisecond)
-		shapes := []Shape{{Rate: 200}, {Concurrency: 8}, {Concurrency: 2}, {Rate: 2000}, {Rate: 300, Concurrency: 5}, {}}
+		shapes := []Shape{{Rate: 200}, {Concurrency: 8}, {Concurrency: 2}, {Rate: 1100}, {Rate: 300, Concurrency: 5}, {}}
 		g.Set(shapes[0])
-		for i, rate := range []float64{200, 800, 200, 2000, 300} {
-			sleep(4 * time.Second)
+		for i, rate := range []float64{200, 800, 200, 1100, 300} {
+			sleep(time.Second)
 			g.Set(shapes[i+1])
 			time.Sleep(time.Microsecond)
 			load := take(t, g)

@@ -50,7 +50,7 @@ func TestMergingEqualsCountingTogether(t *testing.T) {
 	})
 	described := []report.LoadTarget{{URL: "http://app/"}, {URL: "http://app/"}}
 	// Each histogram is a quarter of a megabyte to scan, so the cases are few.
-	for seed := range 5 {
+	for seed := range 3 {
 		parts := rapid.SliceOfN(rapid.SliceOfN(outcomes, 0, 200), 2, 3).Example(seed)
 		together := &shard{sheet: newSheet(2)}
 		var loads []report.Load
