@@ -62,6 +62,8 @@ func (o *runOptions) checkCluster(args, command []string) error {
 		return fmt.Errorf("--load-pods must be from 1 to %d, not %d", mostLoadPods, c.loadPods)
 	case c.loadPods > 0 && len(o.load.targets) == 0:
 		return errors.New("--load-pods needs --load with a route that does real work, such as --load /orders")
+	case o.load.concurrency > 0 && o.load.concurrency < c.loadPods:
+		return fmt.Errorf("--concurrency %d is in total, and leaves some of %d load pods without a client", o.load.concurrency, c.loadPods)
 	case !isLive && (c.clone || c.disrupt):
 		return fmt.Errorf("%s needs a live target, such as deploy/api without -f", firstChanged(flags, "clone", "allow-disruption"))
 	case len(command) > 0 && (isLive || c.inCluster || c.loadPods > 0):

@@ -15,7 +15,7 @@ import (
 	"github.com/probebench/probebench/internal/cluster"
 	"github.com/probebench/probebench/internal/cluster/job"
 	"github.com/probebench/probebench/internal/fleet"
-	"github.com/probebench/probebench/targets"
+	"github.com/probebench/probebench/internal/load"
 )
 
 func newJobCommand(c console) *cobra.Command {
@@ -51,10 +51,7 @@ func (o *runOptions) printJob(ctx context.Context, args []string) error {
 	o.target.cluster.inCluster = true
 	e, err := o.prepare(ctx, args, nil)
 	if _, unread := errors.AsType[lookupError](err); unread && ctx.Err() == nil {
-		// The workload may be applied together with the Job.
-		o.console.warn(fmt.Sprintf("%v\nThe Job is printed unchecked, and without the permission that exec probes need.", err))
-		e = &experiment{}
-		e.plan, err = o.stages.plan(&o.load)
+		e, err = o.prepareUnseen(err)
 	}
 	if err != nil {
 		return err
@@ -69,6 +66,26 @@ func (o *runOptions) printJob(ctx context.Context, args []string) error {
 	}
 	_, err = o.console.out.Write(manifest)
 	return err
+}
+
+// prepareUnseen is for a workload that may be applied together with the Job.
+func (o *runOptions) prepareUnseen(why error) (*experiment, error) {
+	for _, raw := range o.load.targets {
+		if _, err := load.ParseTarget(raw); err != nil {
+			return nil, fmt.Errorf("--load: %w", err)
+		}
+	}
+	o.console.warn(why.Error() + "\nThe Job is printed unchecked, and without the permission that exec probes need.")
+	plan, err := o.stages.plan(&o.load)
+	if err != nil {
+		return nil, err
+	}
+	e := &experiment{plan: plan}
+	if o.target.cluster.clone {
+		// The Job's deadline must allow for the starts.
+		e.plan.App = &liveSite{}
+	}
+	return e, o.stages.checkApp(&e.plan)
 }
 
 // jobSpec is the Job that makes an experiment. One that this process follows
@@ -88,9 +105,7 @@ func (o *runOptions) jobSpec(ctx context.Context, e *experiment, args []string, 
 		needs.Query = cluster.Query{Refs: args, Selector: o.target.selector}
 	}
 	if live := e.live; live != nil {
-		needs.Exec = slices.ContainsFunc(slices.Concat(e.plan.Targets, targetsOf(live.lookouts)), func(t bench.Target) bool {
-			return t.Probe.Request.Handler == targets.Exec
-		})
+		needs.Exec = slices.ContainsFunc(live.lookouts, isExec) || slices.ContainsFunc(e.plan.Targets, func(t bench.Target) bool { return isExec(t.Probe) })
 		// A Role cannot grant the reading of nodes.
 		if version := live.kubeletVersion(ctx); version != "" && o.target.local.kubeletVersion == "" {
 			line.add("kubelet-version", version)
@@ -140,6 +155,12 @@ func deadlineOf(plan bench.Plan) time.Duration {
 		longestRest    = 2 * time.Minute
 	)
 	deadline := job.StartTimeout + slack + plannedLength(plan) + plan.Recovery + plan.WaitReady
+	// A live pod's exec probe is sampled once a period: 5 times idle, and 10 times under load.
+	for _, probe := range plan.Watched {
+		if isExec(probe) {
+			deadline += 15 * probe.Settings.Period()
+		}
+	}
 	if plan.App != nil {
 		deadline += time.Duration(plan.Starts) * (job.StartTimeout + plan.WaitReady)
 	}

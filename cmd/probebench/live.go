@@ -124,6 +124,9 @@ func (s *liveSite) connect(ctx context.Context, plan *bench.Plan, record *report
 	} else {
 		s.console.say("Using pod " + s.pod.PodName())
 	}
+	if !flags.clone && record.Command == report.CommandRun && slices.ContainsFunc(options.Probes, isExec) {
+		s.console.say("A live pod's exec probe is sent only once a period, which makes the stages longer. --clone has no such limit.")
+	}
 	var err error
 	if s.session, ctx, err = s.pod.Open(ctx, options); err != nil {
 		return nil, err
@@ -135,6 +138,8 @@ func (s *liveSite) connect(ctx context.Context, plan *bench.Plan, record *report
 	}
 	return ctx, nil
 }
+
+func isExec(probe targets.Probe) bool { return probe.Request.Handler == targets.Exec }
 
 // Start and Exited make the site the plan's app, before there is a session.
 func (s *liveSite) Start(ctx context.Context) (time.Time, error) { return s.session.Start(ctx) }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
 )
 
 // noticeableThrottling is the share of periods from which a CPU limit shapes latency.
@@ -26,6 +27,9 @@ func (j *judgement) judgePod() {
 		if restarts := facts.RestartsAfter - facts.RestartsBefore; restarts > 0 {
 			j.doubt(fmt.Sprintf("container %s was restarted %s during the run", s.Container, counted(restarts, "time")))
 		}
+		if live && j.Pod.CloneOf != "" {
+			j.judgeUnseenStart(s)
+		}
 
 		switch share := facts.ThrottledShare; {
 		case s.CPULimit == "":
@@ -40,6 +44,23 @@ func (j *judgement) judgePod() {
 					s.CPULimit, s.Container, percent(*share)),
 				Remedy: "Raise the CPU limit or remove it, and size the app's threads to it.",
 			})
+		}
+	}
+}
+
+// judgeUnseenStart is for a clone that was up before the cluster said that it
+// ran. Its start is then known only to be no longer than that.
+func (j *judgement) judgeUnseenStart(s *subject) {
+	if s.Role == targets.Readiness || s.Role == targets.Liveness && s.HasStartupProbe {
+		return
+	}
+	for _, t := range s.starts() {
+		if !t[0].Outcome.Passed() {
+			continue
+		}
+		j.note("A clone answered as soon as it could be reached, so that start's time is an upper bound.")
+		if budget := s.Settings.StartBudgetSeconds(); t[0].Sent.Duration().Seconds() > float64(budget) {
+			j.doubt(fmt.Sprintf("a clone could not be reached for its first %s, and %s is sure to give it only %d s to start", t[0].Sent, s.title(), budget))
 		}
 	}
 }

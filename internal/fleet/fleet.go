@@ -73,9 +73,9 @@ func (f *Fleet) Set(shape load.Shape) {
 // they send as evenly as one would.
 func share(shape load.Shape, pods int) []order {
 	orders := make([]order, pods)
-	// A pod with no client must stay idle: to it, 0 would mean no cap.
-	if shape.Concurrency > 0 {
-		pods = min(pods, shape.Concurrency)
+	// Each pod takes its part of a rate, and to it a concurrency of 0 would mean no cap.
+	if shape.Rate > 0 && shape.Concurrency > 0 {
+		shape.Concurrency = max(shape.Concurrency, pods)
 	}
 	for i := range pods {
 		orders[i].Shape = load.Shape{Rate: shape.Rate / float64(pods), Concurrency: (shape.Concurrency + pods - 1 - i) / pods}

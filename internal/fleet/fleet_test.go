@@ -182,7 +182,8 @@ func TestShare(t *testing.T) {
 		{}:                        {{}, {}, {}},
 		{Concurrency: 4}:          {part(0, 2, 0), part(0, 1, 0), part(0, 1, 0)},
 		{Rate: 1.5}:               {part(0.5, 0, 0), part(0.5, 0, 666666666), part(0.5, 0, 1333333333)},
-		{Rate: 4, Concurrency: 2}: {part(2, 1, 0), part(2, 1, 250*time.Millisecond), {}},
+		{Rate: 3, Concurrency: 2}: {part(1, 1, 0), part(1, 1, 333333333), part(1, 1, 666666666)},
+		{Concurrency: 2}:          {part(0, 1, 0), part(0, 1, 0), {}},
 	} {
 		if diff := cmp.Diff(want, share(shape, 3)); diff != "" {
 			t.Errorf("share(%+v):\n%s", shape, diff)

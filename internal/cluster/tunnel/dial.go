@@ -9,8 +9,11 @@ import (
 	"time"
 )
 
-// refusalWait is how long a runtime gets to report a refusal, beyond the round trip.
-const refusalWait = 250 * time.Millisecond
+// refusalWait is how long the runtime gets to report a refusal. A busy node takes longer.
+func (t *Tunnel) refusalWait() time.Duration {
+	const shortest, longest = 400 * time.Millisecond, 2 * time.Second
+	return t.delays.least() + min(max(4*time.Duration(t.slowestRefusal.Load()), shortest), longest)
+}
 
 // Dial connects to the port of address inside the pod. Once the port is known
 // to listen it does not wait for the pod, so that the tunnel adds one round
@@ -43,12 +46,14 @@ func (t *Tunnel) Knock(ctx context.Context, address string) error {
 		return err
 	}
 	defer conn.Close()
+	knocked := time.Now()
 	select {
 	case <-conn.ended:
 		if errors.Is(conn.ending, syscall.ECONNREFUSED) {
+			t.slowestRefusal.Store(max(t.slowestRefusal.Load(), int64(time.Since(knocked))))
 			return conn.explain("dial")
 		}
-	case <-time.After(t.delays.least() + refusalWait):
+	case <-time.After(t.refusalWait()):
 	case <-ctx.Done():
 		return ctx.Err()
 	}

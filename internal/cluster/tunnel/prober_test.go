@@ -176,6 +176,7 @@ func TestAShortStallPutsAMissInDoubt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		app := answering(800*ms, framed, 0)
 		p := app.prober(t)
+		wantSuccess(t, p)
 		app.pause(400 * ms)
 		result, err := p.Sample(t.Context(), httpProbe, time.Second, 20*time.Second)
 		if err != nil || result.Timing.Finished <= time.Second || p.Misses.InDoubt() != 1 {

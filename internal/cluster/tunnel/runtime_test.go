@@ -65,11 +65,19 @@ func (r *runtime) open(context.Context) (net.Conn, error) {
 		return pair.(chan *spdystream.Stream)
 	}
 	go session.Serve(func(stream *spdystream.Stream) {
-		_ = stream.SendReply(nil, false)
+		if stream.SendReply(nil, false) != nil {
+			return
+		}
 		if stream.Headers().Get(corev1.StreamType) == corev1.StreamTypeError {
 			status(stream) <- stream
 		} else {
-			go func() { r.forward(stream, <-status(stream)) }()
+			go func() {
+				select {
+				case errors := <-status(stream):
+					r.forward(stream, errors)
+				case <-session.CloseChan():
+				}
+			}()
 		}
 	})
 	r.transport = server

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/probebench/probebench/prober"
@@ -19,7 +20,7 @@ import (
 
 const (
 	// pingEvery is short enough to see any pause that could explain a miss.
-	pingEvery = 50 * time.Millisecond
+	pingEvery = 100 * time.Millisecond
 	// wedgedAfter is the silence after which a link is given up.
 	wedgedAfter = 10 * time.Second
 	reopenEvery = 250 * time.Millisecond
@@ -37,6 +38,8 @@ type Tunnel struct {
 
 	// listening holds the ports that did not refuse their latest connection.
 	listening sync.Map
+	// slowestRefusal is the longest that the runtime has taken to report one.
+	slowestRefusal atomic.Int64
 
 	mu sync.Mutex
 	// link is the latest, and may be closed.
