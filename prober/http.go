@@ -147,7 +147,17 @@ func (e *httpExchange) unanswered(ctx context.Context, err error) Result {
 	if e.latest != e.first {
 		shown = redactLocation(failed.URL)
 	}
-	return redactedResult(Failure, cause, failed.Error(), redactURLError(failed, shown))
+	result := redactedResult(Failure, cause, failed.Error(), redactURLError(failed, shown))
+	if (cause == CauseTimeout || cause == CauseClosed) && seen.greeting == "" && e.triesTLSOnOwnPort() {
+		// Servers such as gunicorn and uWSGI meet a handshake with silence, or hang up.
+		result.Cause = CauseRedirectToTLS
+	}
+	return result
+}
+
+// triesTLSOnOwnPort says that a plain port has redirected to itself with HTTPS.
+func (e *httpExchange) triesTLSOnOwnPort() bool {
+	return !e.request.TLS && e.latest.URL.Scheme == "https" && e.latest.URL.Host == e.first.URL.Host
 }
 
 func (e *httpExchange) cause(seen evidence) Cause {

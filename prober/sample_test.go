@@ -122,6 +122,38 @@ func TestSampleNamesATLSPortThatHangsUp(t *testing.T) {
 	})
 }
 
+func TestSampleNamesARedirectToTLSThatGetsNoReply(t *testing.T) {
+	t.Parallel()
+	type ending struct {
+		port     string
+		silent   bool
+		cause    prober.Cause
+		timedOut bool
+	}
+	together(t, map[string]ending{
+		"own port hangs up":    {port: "8080", cause: prober.CauseRedirectToTLS},
+		"own port is silent":   {port: "8080", silent: true, cause: prober.CauseRedirectToTLS, timedOut: true},
+		"other port is silent": {port: "8443", silent: true, cause: prober.CauseTimeout, timedOut: true},
+	}, func(t *testing.T, test ending) {
+		t.Helper()
+		first := rawPod(t, sendAndHold("HTTP/1.1 301 Moved\r\nLocation: https://192.0.2.1:"+test.port+"/\r\nContent-Length: 0\r\n\r\n"))
+		var redirected atomic.Bool
+		pod := podWith(func(ctx context.Context, address string) (net.Conn, error) {
+			if !redirected.Swap(true) {
+				return first.Dial(ctx, address)
+			}
+			client, server := net.Pipe()
+			if !test.silent {
+				server.Close()
+			}
+			return client, nil
+		})
+		if got := sample(t, pod, httpGet, brief, 4*brief); got.Outcome != prober.Failure || got.Cause != test.cause || got.TimedOut != test.timedOut {
+			t.Errorf("got %+v, want %+v", got, test)
+		}
+	})
+}
+
 func TestOnlyProbeRetries(t *testing.T) {
 	t.Parallel()
 	var requests atomic.Int64
