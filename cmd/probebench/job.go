@@ -106,6 +106,7 @@ func (o *runOptions) jobSpec(ctx context.Context, e *experiment, args []string, 
 	}
 	if live := e.live; live != nil {
 		needs.Exec = slices.ContainsFunc(live.lookouts, isExec) || slices.ContainsFunc(e.plan.Targets, func(t bench.Target) bool { return isExec(t.Probe) })
+		spec.PullSecrets = live.pod.PullSecrets()
 		// A Role cannot grant the reading of nodes.
 		if version := live.kubeletVersion(ctx); version != "" && o.target.local.kubeletVersion == "" {
 			line.add("kubelet-version", version)

@@ -36,6 +36,9 @@ func (s *loadPodsSite) connect(ctx context.Context, plan *bench.Plan, record *re
 		Name: flags.job.name, Namespace: client.Namespace, Image: flags.image,
 		Deadline: deadlineOf(*plan), Life: job.ShortLife, LoadPods: flags.loadPods,
 	}
+	if live, isLive := s.site.(*liveSite); isLive {
+		spec.PullSecrets = live.pod.PullSecrets()
+	}
 	reach, keyOf := cluster.JoinLoadPods, func() ([]byte, error) { return os.ReadFile(path.Join(job.FilesDir, job.KeyFile)) }
 	if !flags.job.inside() {
 		spec.Name, reach, keyOf = job.UniqueName(plan.Targets[0].Probe.Workload), cluster.StartLoadPods, fleet.NewKey

@@ -29,11 +29,20 @@ func (t *Target) CheckClone() error {
 		if claim := volume.PersistentVolumeClaim; claim != nil {
 			return fmt.Errorf("a clone of pod %s would mount PersistentVolumeClaim %s, and could write to its data%s", t.pod.Name, claim.ClaimName, anyway)
 		}
+		if (volume.HostPath != nil || volume.NFS != nil) && writesTo(t.pod, volume.Name) {
+			return fmt.Errorf("a clone of pod %s would share volume %s with it, and could write to its data%s", t.pod.Name, volume.Name, anyway)
+		}
 	}
 	if t.pod.Spec.HostNetwork {
 		return fmt.Errorf("a clone of pod %s would listen on its node's own ports, and could get live traffic%s", t.pod.Name, anyway)
 	}
 	return nil
+}
+
+func writesTo(pod *corev1.Pod, volume string) bool {
+	return slices.ContainsFunc(containersOf(pod), func(c corev1.Container) bool {
+		return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume && !m.ReadOnly })
+	})
 }
 
 // Start replaces any earlier clone with a new one, and says when its containers began to run.

@@ -47,7 +47,9 @@ spec:
 func TestCheckClone(t *testing.T) {
 	t.Parallel()
 	for spec, want := range map[string]string{
-		`{volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]}`: "PersistentVolumeClaim data",
+		`{volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]}`:                                        "PersistentVolumeClaim data",
+		`{volumes: [{name: d, hostPath: {path: /d}}], containers: [{volumeMounts: [{name: d}]}]}`:                 "share volume d",
+		`{volumes: [{name: d, hostPath: {path: /d}}], containers: [{volumeMounts: [{name: d, readOnly: true}]}]}`: "",
 		`{hostNetwork: true}`:                  "node's own ports",
 		`{volumes: [{name: d, emptyDir: {}}]}`: "",
 	} {

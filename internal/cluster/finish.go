@@ -31,6 +31,9 @@ func (s *Session) Finish(ctx context.Context, record *report.Record) {
 	}
 	if s.options.Clone {
 		record.Pod.CloneOf, record.Pod.Name, record.Pod.Node = record.Pod.Name, way.pod.Name, way.pod.Spec.NodeName
+		if neverPassed(record) {
+			record.Pod.Notes = append(record.Pod.Notes, "A clone has none of the pod's labels, so a NetworkPolicy may have kept it from what it needs.")
+		}
 	}
 	way.watch.stop()
 	way.watch.look(ctx)
@@ -52,6 +55,12 @@ func (s *Session) Finish(ctx context.Context, record *report.Record) {
 			record.Faults[i].Remedy = "Measure without a tunnel: " + s.options.InClusterCommand
 		}
 	}
+}
+
+func neverPassed(record *report.Record) bool {
+	return slices.ContainsFunc(record.Streams, func(stream report.Stream) bool {
+		return !slices.ContainsFunc(stream.Samples, func(sample report.Sample) bool { return sample.Outcome.Passed() })
+	})
 }
 
 // cutOff drops what was measured after the pod was last seen. A pod that shuts

@@ -25,6 +25,9 @@ func (t *Target) PodName() string { return t.pod.Name }
 // PodIP is the address that the kubelet probes.
 func (t *Target) PodIP() string { return t.pod.Status.PodIP }
 
+// PullSecrets are what the pod pulls its images with.
+func (t *Target) PullSecrets() []corev1.LocalObjectReference { return t.pod.Spec.ImagePullSecrets }
+
 // Probes lists what the kubelet sends to the pod, under the workload's name.
 func (t *Target) Probes() []targets.Probe {
 	return targets.FromPodSpec(t.kind, t.client.Namespace, t.name, &t.pod.Spec)

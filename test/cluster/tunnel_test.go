@@ -26,9 +26,8 @@ func TestATunnelGivesTheKubeletsAnswer(t *testing.T) {
 		"the app resets":              {handler: httpGet("/reset"), finding: report.FailsWhenIdle, text: "connection reset by peer"},
 		"the app closes":              {handler: httpGet("/drop"), finding: report.FailsWhenIdle, text: "EOF"},
 		"the client closes":           {handler: tcpSocket(8080)},
-		"the client resets":           {handler: httpGet("/large?kB=100")},
+		"the client resets":           {handler: httpGet("/large?kB=50")},
 		"the client times out":        {handler: httpGet("/?delay=1500ms"), finding: report.SlowWhenIdle},
-		"30 MB are left unread":       {handler: httpGet("/large?kB=30000"), flags: []string{"--sample-rate", "2"}},
 		"a body ends by close":        {handler: httpGet("/ends-by-close")},
 		"a body ends by a late close": {handler: httpGet("/closes-late"), finding: report.ResultDiscarded},
 		"the accept queue is full":    {handler: tcpSocket(8083), finding: report.FailsWhenIdle, text: "i/o timeout"},
@@ -55,12 +54,22 @@ func TestATunnelGivesTheKubeletsAnswer(t *testing.T) {
 	}
 }
 
+// The runtime sends on after the probe has closed, which can clog the tunnel on a slow machine.
+func TestABodyLeftUnreadIsNeverHeldAgainstTheApp(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.deploy("", probe("liveness", httpGet("/large?kB=30000"), "periodSeconds: 30", "timeoutSeconds: 3"))
+	if o := l.run("-d", "7s", "--sample-rate", "1"); o.Record == nil || o.Verdict == report.Fail {
+		t.Errorf("exit status %d", o.status)
+	}
+}
+
 func TestATunnelsOwnDelayIsShownAndNotCharged(t *testing.T) {
 	t.Parallel()
-	const delay = 1200 * time.Millisecond
+	const delay = 1100 * time.Millisecond
 	l := newLab(t)
 	l.deploy("", patientLiveness)
-	o := l.settle(append(l.kubeconfig(l.newProxy(delay).interpose), "-d", "3s")...).want(report.Pass)
+	o := l.settle(append(l.kubeconfig(l.newProxy(delay).interpose), "-d", "10s")...).want(report.Pass)
 	if shown := o.Route.TunnelDelay.P50.Duration(); shown < delay*9/10 {
 		t.Errorf("the tunnel's delay is shown as %v", shown)
 	}

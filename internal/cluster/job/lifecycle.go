@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,11 +37,10 @@ func Create(ctx context.Context, client *kube.Client, bundle Bundle) (*Created, 
 		}
 		// A request that is cancelled may still create its object, unknown to Remove.
 		meta, err := client.Create(context.WithoutCancel(ctx), object.Resource, object.Object)
-		if err == nil {
+		if err == nil || kube.IsUnanswered(err) {
 			c.objects = append(c.objects, object)
-			err = ctx.Err()
 		}
-		if err != nil {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, errors.Join(err, c.Remove(ctx))
 		}
 		if i == 0 {

@@ -41,6 +41,8 @@ const (
 // Spec describes a run in a cluster.
 type Spec struct {
 	Name, Namespace, Image string
+	// PullSecrets are those of the measured pod, whose registry most likely has the image too.
+	PullSecrets []corev1.LocalObjectReference
 	// Deadline ends the pods, and Life after that the Job is removed.
 	Deadline, Life time.Duration
 	// Args and Rules are the prober's.
@@ -172,6 +174,7 @@ func (s Spec) pod(args []string, onlyFiles []corev1.KeyToPath) corev1.PodSpec {
 	}
 	pod := corev1.PodSpec{
 		AutomountServiceAccountToken: new(false),
+		ImagePullSecrets:             s.PullSecrets,
 		NodeSelector:                 map[string]string{corev1.LabelOSStable: "linux"},
 		SecurityContext: &corev1.PodSecurityContext{
 			RunAsNonRoot:   new(true),

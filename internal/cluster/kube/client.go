@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // the auth providers that kubectl has
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -42,12 +44,13 @@ type Client struct {
 	rest   *rest.RESTClient
 }
 
+// silenceLogs is because client-go logs to standard error what it also returns.
+var silenceLogs = sync.OnceFunc(func() { klog.SetLogger(klog.Logger{}) })
+
 // Connect finds the cluster and the namespace as kubectl does, inside a pod
 // too. It sends nothing.
 func Connect(options Options) (*Client, error) {
-	// client-go logs to standard error what it also returns.
-	klog.SetLogger(klog.Logger{})
-
+	silenceLogs()
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = options.Kubeconfig
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: options.Context}
@@ -64,6 +67,9 @@ func Connect(options Options) (*Client, error) {
 	namespace, _, err := loader.Namespace()
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
+	}
+	if len(validation.IsDNS1123Label(namespace)) > 0 {
+		return nil, fmt.Errorf("%q is not the name of a namespace", namespace)
 	}
 
 	scheme := runtime.NewScheme()

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"strings"
+	"syscall"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
@@ -27,6 +29,12 @@ func IsDenied(err error) bool {
 
 // IsNotFound says whether the API server has no such object.
 func IsNotFound(err error) bool { return apierrors.IsNotFound(err) }
+
+// IsUnanswered says whether a request may have taken effect in spite of its error.
+func IsUnanswered(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) || apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) ||
+		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET)
+}
 
 // explain words an error of the API for a user.
 func (c *Client) explain(err error, verb, resource string) error {
