@@ -155,11 +155,17 @@ func TestGRPCStreamByOldReflection(t *testing.T) {
 	wantAll(t, runOne(t, generate(t, Config{}, "grpc://"+s.address+"/grpc.health.v1.Health/Watch")), "OutOfRange")
 }
 
+func TestGRPCHealthNeedsNoDescription(t *testing.T) {
+	t.Parallel()
+	s := serveGRPC(t, func(*grpc.Server) {})
+	wantAll(t, runOne(t, generate(t, Config{}, "grpc://"+s.address+check)), "OK")
+}
+
 func TestGRPCBadInput(t *testing.T) {
 	t.Parallel()
 	open, mute := serveGRPC(t, withReflection).address, serveGRPC(t, func(*grpc.Server) {}).address
 	for _, tc := range []struct{ target, body, want string }{
-		{mute + check, "", "--protoset"},
+		{mute + "/shop.Cart/Get", "", "--protoset"},
 		{serveRaw(t, once(okResponse)).address + check, "", "no gRPC server answered"},
 		{open + "/shop.Cart/Get", "", "no service shop.Cart among [grpc.health.v1.Health,"},
 		{open + "/grpc.health.v1.Health/Ping", "", "no method Ping among [Check,"},

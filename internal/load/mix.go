@@ -65,12 +65,12 @@ func newMix(ctx context.Context, config Config) (*mix, error) {
 		} else {
 			r, err := newRoute(ctx, config, target)
 			if err != nil {
-				return nil, fmt.Errorf("load %s: %w", target, err)
+				return nil, fmt.Errorf("%s: %w", target, err)
 			}
 			c.route, m.routes = len(m.routes), append(m.routes, r)
 		}
 		if err := m.routes[c.route].add(ctx, target); err != nil {
-			return nil, fmt.Errorf("load %s: %w", target, err)
+			return nil, fmt.Errorf("%s: %w", target, err)
 		}
 		c.target = i
 		latest[key], calls[i], weights[i] = c, c, target.weight()

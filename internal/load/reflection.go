@@ -7,9 +7,11 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	reflectionpb "google.golang.org/grpc/reflection/grpc_reflection_v1"
 	grpcstatus "google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/types/descriptorpb"
 )
 
@@ -18,6 +20,7 @@ const maxReflectedFiles = 2000
 
 // methodByReflection asks the server to describe a method. Both versions of the
 // reflection service have the same messages, and many servers only the older.
+// The health service is known without it.
 func methodByReflection(ctx context.Context, conn *grpc.ClientConn, path string) (method, error) {
 	service, _ := splitMethod(path)
 	for _, version := range []string{"v1", "v1alpha"} {
@@ -33,6 +36,10 @@ func methodByReflection(ctx context.Context, conn *grpc.ClientConn, path string)
 		if grpcstatus.Code(err) != codes.Unimplemented {
 			return method{}, fmt.Errorf("gRPC reflection: %w", err)
 		}
+	}
+	if service == healthpb.Health_ServiceDesc.ServiceName {
+		file := protodesc.ToFileDescriptorProto(healthpb.File_grpc_health_v1_health_proto)
+		return findMethod(&descriptorpb.FileDescriptorSet{File: []*descriptorpb.FileDescriptorProto{file}}, path)
 	}
 	return method{}, errors.New("the server has no gRPC reflection: describe the service with --protoset")
 }
