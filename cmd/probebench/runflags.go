@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,7 @@ import (
 	"github.com/probebench/probebench/internal/advice"
 	"github.com/probebench/probebench/internal/bench"
 	"github.com/probebench/probebench/internal/launch"
+	"github.com/probebench/probebench/targets"
 )
 
 const defaultWaitForStart = 5 * time.Minute
@@ -81,7 +83,10 @@ func plannedLength(plan bench.Plan) time.Duration {
 
 // checkApp holds the flags that need an app which the run starts against the plan.
 func (o *stageFlags) checkApp(plan *bench.Plan) error {
+	startupOnly := !slices.ContainsFunc(plan.Targets, func(t bench.Target) bool { return t.Probe.Role != targets.Startup })
 	switch {
+	case startupOnly && (plan.FindLimit || plan.HangTest > 0):
+		return errors.New("--find-limit and --hang-test need a liveness or readiness probe; the kubelet stops sending a startup probe once it has passed")
 	case plan.HangTest > 0 && plan.Freezer == nil:
 		return errors.New("--hang-test freezes an app that probebench started; put its command after --")
 	case plan.App == nil && o.flags.Changed("starts"):

@@ -38,7 +38,7 @@ func (s *subject) neverPasses(idle timeline) report.Finding {
 	switch {
 	case last.Outcome == prober.Discarded:
 		return s.resultDiscarded(idle, counts)
-	case !last.CutOff:
+	case !last.CutOff, last.Cause == prober.CauseRedirectToTLS:
 		return s.failsWhenIdleBy(last, idle, counts)
 	}
 	s.headline = fmt.Sprintf("gets no answer in %s, without any load", last.Finished)
@@ -68,8 +68,12 @@ func (s *subject) failsWhenIdleBy(sample report.Sample, t timeline, counts tally
 	if t.anyPassed() && !s.hopeless() && (sample.Cause == prober.CauseRefused || sample.Cause == prober.CauseClosed) {
 		remedy = "It passed at other times, so the app, or a port-forward on the way to it, went away for a while. Look at its log; use --wait-ready if it was still starting."
 	}
+	snippet := ""
+	if sample.Cause == prober.CauseRedirectToTLS {
+		snippet = "httpHeaders:\n  - name: X-Forwarded-Proto\n    value: https"
+	}
 	return report.Finding{
-		ID: report.FailsWhenIdle, Severity: report.SeverityError, Basis: report.Observed,
+		ID: report.FailsWhenIdle, Severity: report.SeverityError, Basis: report.Observed, Snippet: snippet,
 		Message: fmt.Sprintf("Without any load, %d of %s failed: %s.%s", counts.misses(), counted(len(t), "probe"), cause, kubeletSays(sample)),
 		Remedy:  remedy,
 	}
@@ -110,7 +114,7 @@ func (s *subject) explain(sample report.Sample) (cause, remedy string) {
 	case prober.CauseUnreachable:
 		return "the address cannot be reached", "Check the host name, or --address."
 	case prober.CauseClosed:
-		return "the connection is closed without an answer", "Check that the port speaks the probe's protocol, and look at the app's log."
+		return "the connection is closed without an answer", "Check that the port speaks the probe's protocol (a uwsgi or FastCGI socket does not speak HTTP), and look at the app's log."
 	case prober.CauseMalformed:
 		return fmt.Sprintf("the reply from port %d is malformed, or in another protocol", s.Port), "Check the port, or use the handler that fits it: httpGet, grpc or tcpSocket."
 	case prober.CauseServerPlain:
@@ -124,7 +128,7 @@ func (s *subject) explain(sample report.Sample) (cause, remedy string) {
 		return "the TLS handshake fails", "The kubelet has no client certificate and needs TLS 1.2 or later. Serve the health route on a port that asks for no more."
 	case prober.CauseRedirectToTLS:
 		return "it is redirected to HTTPS on a port that speaks none",
-			"Exempt the health route from the HTTPS redirect, or send the header that the app trusts, such as X-Forwarded-Proto: https, in httpHeaders."
+			"Exempt the health route from the HTTPS redirect, or send the header that the app trusts from its proxy, such as this one."
 	case prober.CauseRedirectLoop:
 		return "its redirects lead nowhere", "Probe a path that answers 200 by itself. The kubelet keeps no cookies and follows nine redirects at most."
 	case prober.CauseNotServing:
@@ -145,6 +149,9 @@ func explainStatus(status int) (cause, remedy string) {
 	switch {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusProxyAuthRequired:
 		return cause, "The kubelet does not log in. Exempt the health route from authentication."
+	case status == http.StatusBadRequest, status == http.StatusMisdirectedRequest:
+		return cause, "That is often the Host header, for which the kubelet sends the pod's IP. Try --probe-header 'Host: NAME' " +
+			"with a name that the app allows (Django's ALLOWED_HOSTS), and if that passes, put it in httpHeaders."
 	case status == http.StatusNotFound:
 		return cause, "Check the probe's path (a prefix, a trailing slash) and port."
 	case status == http.StatusMethodNotAllowed:

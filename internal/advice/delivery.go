@@ -2,60 +2,13 @@ package advice
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
 )
 
-// StageVerdict judges one measured stage, or one step of a limit search, by itself.
-func StageVerdict(record *report.Record, index int) report.Verdict {
-	stage := record.Stages[index]
-	verdicts := []report.Verdict{}
-	for i := range record.Probes {
-		if p := &record.Probes[i]; p.Settings != nil && p.Role != targets.Startup && p.Skipped == nil {
-			if s := subjectOf(record, p); !s.hopeless() {
-				verdicts = append(verdicts, s.verdictIn(index, record))
-			}
-		}
-	}
-	if stage.Load != nil && hasOwnErrors(stage.Load) {
-		return report.Inconclusive
-	}
-	if slices.Contains(verdicts, report.Fail) {
-		return report.Fail
-	}
-
-	fellShort := fallsShort(stage)
-	if stage.Kind == report.StageLimitStep && stage.Load != nil {
-		// A step needs only enough evidence to choose the next rate.
-		switch turnedAway := mostlyRejected(stage.Load.LoadFigures); {
-		case turnedAway && !heldBefore(record, index), fellShort && generatorSaturated(record, stage):
-			return report.Inconclusive
-		case turnedAway, fellShort, float64(unserved(stage.Load.LoadFigures)) > rateTolerance*float64(attempted(stage.Load.LoadFigures)):
-			return report.Fail
-		}
-		return report.Pass
-	}
-	if fellShort || stage.Stopped != "" || slices.Contains(verdicts, report.Inconclusive) ||
-		stage.Load != nil && mostlyRejected(stage.Load.LoadFigures) {
-		return report.Inconclusive
-	}
-	return report.Pass
-}
-
-func hasOwnErrors(load *report.Load) bool {
-	return load.ErrorClasses[report.LoadNoFiles]+load.ErrorClasses[report.LoadNoPorts]+load.ErrorClasses[report.LoadTunnel] > 0
-}
-
-func heldBefore(record *report.Record, index int) bool {
-	return slices.ContainsFunc(record.Stages[:index], func(s report.Stage) bool {
-		return s.Kind == report.StageLimitStep && s.Verdict == report.Pass
-	})
-}
-
 func fallsShort(stage report.Stage) bool {
-	_, grows := growthOf(stage, false)
+	_, grows := growthOf(stage)
 	return grows || stage.Load != nil && undeliveredShare(stage.Load) > rateTolerance
 }
 
@@ -87,7 +40,7 @@ func (j *judgement) judgeDelivery(stage report.Stage) {
 		return // requests were cut short with the run
 	}
 
-	g, grows := growthOf(stage, false)
+	g, grows := growthOf(stage)
 	switch {
 	case j.has(report.Overload):
 	case mostlyRejected(load.LoadFigures):
@@ -131,10 +84,14 @@ func (j *judgement) findLoadRejected(what string, load report.LoadFigures) {
 		return
 	}
 	share := percent(float64(rejected(load)) / float64(attempted(load)))
+	remedy := "Check the path and port of --load. Use --load-header for a login or a Host check, and --load-method for the verb."
+	if 2*answeredIn(load, '3') > rejected(load) {
+		remedy = "The load follows no redirect. Give --load the final path (a trailing slash?), or use --load-header to avoid a redirect to HTTPS or a login."
+	}
 	j.find(report.Finding{
 		ID: report.LoadRejected, Severity: report.SeverityWarning, Basis: report.Observed,
 		Message: fmt.Sprintf("The app turned away %s of %s (%s), so it never did that work.", share, what, outcomesInWords(load)),
-		Remedy:  "Check the path and port of --load. Use --load-header for a login or a Host check, and --load-method for the verb.",
+		Remedy:  remedy,
 	})
 	if !j.waives(report.LoadRejected) {
 		j.doubt(fmt.Sprintf("%s of %s was rejected (%s)", share, what, outcomesInWords(load)))
@@ -149,7 +106,7 @@ func (j *judgement) warnOfBlindness() {
 		return
 	}
 	for _, s := range j.subjects {
-		if s.missing || s.doubt != "" || s.Role == targets.Startup {
+		if s.failing || s.doubt != "" || s.Role == targets.Startup {
 			continue
 		}
 		j.findIn(s, report.Finding{

@@ -6,7 +6,6 @@ import (
 
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/report"
-	"github.com/probebench/probebench/targets"
 )
 
 // diagnose gives a probe one leading finding if it misses, and otherwise its warnings and doubts.
@@ -25,9 +24,9 @@ func (j *judgement) diagnose(s *subject) {
 	case s.headline != "":
 	case j.stillStarting(s):
 		// Whether the kubelet would wait longer is for the cold start to say.
-		s.missing = false
+		s.failing = false
 		s.doubt = "the app had not answered when --wait-ready ran out"
-	case s.missing:
+	case s.failing:
 		j.findIn(s, j.leadingFinding(s))
 	default:
 		j.vouch(s)
@@ -41,7 +40,7 @@ func (j *judgement) leadingFinding(s *subject) report.Finding {
 		return s.neverPasses(idle)
 	}
 	for index, stage := range j.Stages {
-		if g, grows := growthOf(stage, true); grows && !fellBehind(stage) && tallyOf(s.sure.stage(index), timeout).misses() > 0 {
+		if g, waits := s.waitsInGrowingQueue(index); waits {
 			return s.overloaded(stage, g)
 		}
 	}
@@ -61,7 +60,7 @@ func (j *judgement) leadingFinding(s *subject) report.Finding {
 	case counts.commonest() == failed:
 		return s.failsUnderLoad(worst, counts, stage.Load)
 	}
-	if pauses, found := s.pauses(j.Load, stage.Load != nil); found {
+	if pauses, found := s.appPauses(j.Load, stage.Load != nil); found {
 		return s.stalls(pauses)
 	}
 	if stage.Load == nil {
@@ -105,32 +104,9 @@ func (j *judgement) vouch(s *subject) {
 		s.doubt = j.thinEvidence(s)
 	}
 	j.warnOfRedirect(s)
-	j.warnOfThinMargin(s)
-}
-
-func (j *judgement) thinEvidence(s *subject) string {
-	if j.Ended != nil && j.Ended.Reason != report.EndHopeless {
-		return "" // the ending is reason enough
+	if s.doubt == "" {
+		j.warnOfThinMargin(s)
 	}
-	kind := report.StageMeasured
-	if s.Role == targets.Startup || hasStage(j.Record, report.StageLimitStep) {
-		kind = report.StageIdle
-	}
-	if !hasStage(j.Record, kind) {
-		return s.title() + " was not measured"
-	}
-	for index, stage := range j.Stages {
-		if stage.Kind != kind {
-			continue
-		}
-		if reason := s.tooFew(s.seen.stage(index)); reason != "" {
-			return reason
-		}
-	}
-	if slices.ContainsFunc(s.judgedKubeletSteps(), step.trips) {
-		return s.title() + " tripped at the kubelet's pace, though the samples between did not miss; run it again with a longer --duration"
-	}
-	return ""
 }
 
 // explainUnsureMisses is for a probe that fails only by samples that may not be the app's fault.
@@ -142,7 +118,7 @@ func (j *judgement) explainUnsureMisses(s *subject) {
 	}
 	s.doubt = "probebench itself was held up while probes were late"
 	j.findGeneratorLimit(fmt.Sprintf("Samples were late, but probebench itself did not get to run for up to %s at those times, "+
-		"which is enough to explain them.", longestOf(pausesOf(j.Record))))
+		"which is enough to explain them.", longestOf(ownPauses(j.Record))))
 }
 
 func (j *judgement) warnOfRedirect(s *subject) {

@@ -75,6 +75,8 @@ func (s *subject) messageOf(sample report.Sample) string {
 	}
 	endpoint := s.stream.Endpoint
 	switch {
+	case sample.Cause == prober.CauseRedirectToTLS:
+		return sample.Message
 	case s.Handler == targets.HTTPGet:
 		return fmt.Sprintf("Get %q: context deadline exceeded (Client.Timeout exceeded while awaiting headers)", endpoint)
 	case s.Handler == targets.TCPSocket:

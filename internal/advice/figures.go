@@ -1,9 +1,11 @@
 package advice
 
 import (
+	"slices"
 	"time"
 
 	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
 )
 
 func figuresOf(t timeline, timeout time.Duration) report.Figures {
@@ -75,4 +77,35 @@ func meanCPU(t timeline) report.Millis {
 		total += p.CPU.Duration()
 	}
 	return report.MillisOf(total / time.Duration(len(t)))
+}
+
+// measure fills in the probe's figures and what the kubelet would do.
+func (j *judgement) measure(s *subject) {
+	settings, timeout := *s.Settings, s.Settings.Timeout()
+	s.Figures = figuresOf(s.main(s.seen), timeout)
+	if !s.hopeless() {
+		s.LongestStall = longestStall(s.seen, timeout)
+	}
+	s.CPUPerCheck = meanCPU(s.seen)
+	for _, stage := range s.seen.byStage() {
+		index := stage[0].Stage
+		s.ByStage = append(s.ByStage, report.StageFigures{
+			Stage: index, Verdict: s.verdictIn(index, j.Record), Figures: figuresOf(stage, timeout),
+		})
+	}
+
+	replayed := replayOf(s.sure, s.Role, settings)
+	steps := replayed.steps(s.sure, s.Role, settings)
+	s.TripShare, s.Marks = replayed.tripShare, marksOf(steps, s.sure)
+	s.failing = s.hopeless() || s.TripShare > 0 || missesTooOften(s.sure, timeout, j.Gate)
+	sent := s.judgedKubeletSteps()
+	if s.TripShare == 0 && slices.ContainsFunc(sent, func(st step) bool { return !st.outcome.Passed() }) && !slices.ContainsFunc(sent, step.trips) {
+		steps = sent
+	}
+	s.Events = s.eventsOf(steps)
+	counts := tallyOf(s.main(s.sure), timeout)
+	s.AlwaysFails = s.failing && counts.late+counts.failed == s.Samples
+	if !s.AlwaysFails || s.Role == targets.Liveness {
+		s.RestartsPerHour = rateOf(s.main(s.sure), s.Role, settings)
+	}
 }

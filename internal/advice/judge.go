@@ -33,6 +33,9 @@ func Judge(record *report.Record) {
 
 	j.judgeOwnMeans()
 	j.judgeEnding()
+	if len(j.subjects) == 0 {
+		j.doubt("the run has no probe")
+	}
 	for _, s := range j.subjects {
 		j.measure(s)
 		j.diagnose(s)

@@ -103,6 +103,8 @@ func TestVerdict(t *testing.T) {
 
 func TestRecommendation(t *testing.T) {
 	type both = [2]targets.Settings
+	delayed := timings(9, 3, 3)
+	delayed.InitialDelaySeconds = 23
 	for _, test := range []struct {
 		name        string
 		today, want both
@@ -112,7 +114,7 @@ func TestRecommendation(t *testing.T) {
 		{"headroom × the longest, rounded up", both{timings(10, 1, 4), timings(10, 1, 3)}, both{timings(10, 4, 4), timings(10, 4, 3)}, 2100, 0},
 		{"readiness trips first", both{timings(10, 1, 3), timings(10, 1, 3)}, both{timings(10, 3, 4), timings(10, 3, 3)}, 2000, 0},
 		{"settings that pass stay", both{timings(10, 5, 3), timings(5, 1, 3)}, both{{}, timings(5, 3, 3)}, 2000, 0},
-		{"the period gives way to --detect-within", both{timings(20, 1, 3), timings(5, 1, 3)}, both{timings(9, 3, 3), timings(5, 3, 3)}, 2000, 30},
+		{"the period gives way to --detect-within, and the time to start in stays", both{timings(20, 1, 3), timings(5, 1, 3)}, both{delayed, timings(5, 3, 3)}, 2000, 30},
 		{"no timeout notices a hang in time", both{timings(10, 1, 3), timings(10, 1, 3)}, both{}, 19_000, 30},
 	} {
 		t.Run(test.name, func(t *testing.T) {

@@ -2,6 +2,7 @@ package advice
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
@@ -10,20 +11,7 @@ import (
 // judgeLimit reads the result of a limit search from its steps. A rate that
 // breaks is what the search is after, so only finding none that holds is a fail.
 func (j *judgement) judgeLimit() {
-	var limit report.Limit
-	held, last := -1, -1
-	for index, stage := range j.Stages {
-		if stage.Kind != report.StageLimitStep || stage.Load == nil {
-			continue
-		}
-		last = index
-		switch rate := stage.Load.OfferedRate; {
-		case stage.Verdict == report.Pass && rate > limit.HoldsRate:
-			limit.HoldsRate, held = rate, index
-		case stage.Verdict == report.Fail && (limit.BreaksRate == 0 || rate < limit.BreaksRate):
-			limit.BreaksRate = rate
-		}
-	}
+	limit, held, last := limitOf(j.Stages)
 	if last < 0 {
 		return
 	}
@@ -36,10 +24,19 @@ func (j *judgement) judgeLimit() {
 	case j.Ended != nil:
 	case stage.Verdict == report.Inconclusive && mostlyRejected(stage.Load.LoadFigures):
 		j.findLoadRejected("the load", stage.Load.LoadFigures)
-	case stage.Verdict == report.Inconclusive, limit.BreaksRate == 0:
+	case stage.Verdict == report.Inconclusive:
 		j.findGeneratorLimit(fmt.Sprintf("The app held %s, and probebench could not make %s on this machine.",
 			perSecond(limit.HoldsRate), number(stage.Load.OfferedRate)))
 		j.doubt("this machine could not make enough load to find the limit")
+	case limit.BreaksRate == 0:
+		j.doubt("no rate that was tried breaks under these settings")
+	case slices.ContainsFunc(j.subjects, func(s *subject) bool { return s.stayedDownAfter(last) }):
+		j.find(report.Finding{
+			ID: report.Overload, Severity: report.SeverityWarning, Basis: report.Observed,
+			Message: fmt.Sprintf("After %s the app did not recover: its probe still missed when probebench stopped waiting.", perSecond(stage.Load.OfferedRate)),
+			Remedy:  "Look in its log for a crash or a deadlock. Then restart it, and try rates below that one with --stages.",
+		})
+		j.doubt("the app did not recover from " + perSecond(stage.Load.OfferedRate) + ", so the search could not go on")
 	case held < 0:
 		j.find(report.Finding{
 			ID: report.Overload, Severity: report.SeverityError, Basis: report.Observed,
@@ -47,6 +44,34 @@ func (j *judgement) judgeLimit() {
 			Remedy:  "Run with --concurrency 1 to see what a single client does to the probe.",
 		})
 	}
+}
+
+// limitOf also gives the stages of the rate that holds and of the last step, or -1.
+func limitOf(stages []report.Stage) (limit report.Limit, held, last int) {
+	held, last = -1, -1
+	isStep := func(stage report.Stage) bool { return stage.Kind == report.StageLimitStep && stage.Load != nil }
+	for index, stage := range stages {
+		if !isStep(stage) {
+			continue
+		}
+		if last = index; stage.Verdict == report.Fail && (limit.BreaksRate == 0 || stage.Load.OfferedRate < limit.BreaksRate) {
+			limit.BreaksRate = stage.Load.OfferedRate
+		}
+	}
+	for index, stage := range stages {
+		if !isStep(stage) || stage.Verdict != report.Pass {
+			continue
+		}
+		if rate := stage.Load.OfferedRate; rate > limit.HoldsRate && (limit.BreaksRate == 0 || rate < limit.BreaksRate) {
+			limit.HoldsRate, held = rate, index
+		}
+	}
+	return limit, held, last
+}
+
+func (s *subject) stayedDownAfter(step int) bool {
+	rest := timelineOf(s.samples, s.stages, func(i int) bool { return i == step+1 })
+	return len(rest) >= leastMisses && rest[len(rest)-1].misses(s.Settings.Timeout())
 }
 
 // showStep gives the probes the figures of the highest rate that held.

@@ -20,44 +20,71 @@ type growth struct {
 }
 
 // growthOf looks for a queue that keeps growing, which only an open loop can show.
-//
-// A request that timed out has left probebench's count, but may still be in
-// the app's queue. It is counted only where a slow probe bears that out.
-func growthOf(stage report.Stage, probeIsSlow bool) (growth, bool) {
+func growthOf(stage report.Stage) (growth, bool) {
 	if stage.Load == nil || stage.Load.OfferedRate == 0 || len(stage.Ticks) == 0 {
 		return growth{}, false
 	}
 	ticks := stage.Ticks
 	if stage.Stopped == report.StopBacklog {
-		g, _ := risesEveryQuarter(stage.Start, ticks, true)
+		g, _ := risesEveryQuarter(stage.Start, withExpired(ticks))
 		return g, true
 	}
-	if g, rises := risesEveryQuarter(stage.Start, ticks, probeIsSlow); rises {
+	if g, rises := risesEveryQuarter(stage.Start, ticks); rises {
 		return g, true
 	}
 	// Expiry levels a queue off, so look at the time before it too, if that was long enough to tell.
 	first := slices.IndexFunc(ticks, func(tick report.LoadTick) bool { return tick.Expired > 0 })
 	if first > 0 && ticks[first-1].At-stage.Start >= 10_000 {
-		return risesEveryQuarter(stage.Start, ticks[:first], false)
+		if g, rises := risesEveryQuarter(stage.Start, ticks[:first]); rises {
+			return g, true
+		}
+	}
+	return lateGrowthOf(stage)
+}
+
+// lateGrowthOf finds an app whose capacity fell in mid-stage. A short stretch
+// takes a clear rise, and answers throughout, which a mere stall does not give.
+func lateGrowthOf(stage report.Stage) (growth, bool) {
+	const shortest report.Millis = 6000
+	end := stage.Ticks[len(stage.Ticks)-1].At
+	for length := (end - stage.Start) / 2; length >= shortest; length /= 2 {
+		from := slices.IndexFunc(stage.Ticks, func(tick report.LoadTick) bool { return tick.At >= end-length })
+		before, ticks := stage.Ticks[from], stage.Ticks[from+1:]
+		stalled := slices.ContainsFunc(ticks, func(tick report.LoadTick) bool { return tick.Answered == 0 })
+		if len(ticks) == 0 || stalled {
+			continue
+		}
+		g, rises := risesEveryQuarter(before.At, ticks)
+		if rises && float64(g.to-before.Backlog) >= max(rateTolerance*stage.Load.OfferedRate*g.span.Duration().Seconds(), 10) {
+			return g, true
+		}
 	}
 	return growth{}, false
 }
 
-func risesEveryQuarter(start report.Millis, ticks []report.LoadTick, countExpired bool) (growth, bool) {
+// withExpired adds the requests that timed out to the backlog. They have left
+// probebench's count, but may still be in the app's queue.
+func withExpired(ticks []report.LoadTick) []report.LoadTick {
+	ticks = slices.Clone(ticks)
+	var expired int64
+	for i := range ticks {
+		ticks[i].Backlog += expired
+		expired += ticks[i].Expired
+	}
+	return ticks
+}
+
+func risesEveryQuarter(start report.Millis, ticks []report.LoadTick) (growth, bool) {
 	span := max(ticks[len(ticks)-1].At-start, 1)
 	least := [4]int64{math.MaxInt64, math.MaxInt64, math.MaxInt64, math.MaxInt64}
-	var due, answered, expired, backlog int64
+	var due, answered int64
 	from := start
 	for _, tick := range ticks {
 		quarter := min(max(int(4*((from+tick.At)/2-start)/span), 0), 3)
-		backlog = tick.Backlog + expired
-		least[quarter] = min(least[quarter], backlog)
+		least[quarter] = min(least[quarter], tick.Backlog)
 		due, answered, from = due+tick.Due, answered+tick.Answered, tick.At
-		if countExpired {
-			expired += tick.Expired
-		}
 	}
-	g := growth{to: backlog, span: span, answerRate: float64(answered) / span.Duration().Seconds()}
+	g := growth{to: ticks[len(ticks)-1].Backlog, span: span, answerRate: float64(answered) / span.Duration().Seconds()}
 
 	// A rise of under 1% of a quarter's requests is jitter.
 	leastRise := max(due/400, 1)
@@ -99,8 +126,14 @@ func unserved(load report.LoadFigures) int64 {
 	if load.Answered > 0 {
 		count -= load.ErrorClasses[report.LoadAbandoned]
 	}
+	return count + answeredIn(load, '5')
+}
+
+// answeredIn counts the HTTP statuses of one class.
+func answeredIn(load report.LoadFigures, class byte) int64 {
+	var count int64
 	for status, n := range load.Statuses {
-		if len(status) == 3 && status[0] == '5' {
+		if len(status) == 3 && status[0] == class {
 			count += n
 		}
 	}

@@ -36,7 +36,7 @@ func (j *judgement) judgeOwnMeans() {
 	}
 
 	for _, stage := range j.Stages {
-		if blind := blindTime(pausesOf(j.Record), stage); stage.Kind == report.StageMeasured && blind > stage.Length()*mostBlindShare {
+		if blind := blindTime(ownPauses(j.Record), stage); stage.Kind == report.StageMeasured && blind > stage.Length()*mostBlindShare {
 			j.findGeneratorLimit(fmt.Sprintf("For %s of a %s stage probebench did not get to run, and so neither loaded nor probed the app.", blind, stage.Length()))
 			j.doubt("probebench itself was suspended or starved of CPU for part of the run")
 		}

@@ -95,6 +95,9 @@ func TestRecommendedSettingsPassOnTheirTimeline(t *testing.T) {
 				if changed++; p.Recommended.TimeoutSeconds < p.Settings.TimeoutSeconds {
 					t.Fatalf("the timeout was lowered to %d", p.Recommended.TimeoutSeconds)
 				}
+				if p.Role == targets.Liveness && p.Recommended.StartBudgetSeconds() < p.Settings.StartBudgetSeconds() {
+					t.Fatalf("%+v leaves less time to start in", p.Recommended)
+				}
 				m.Probes[i].Settings = p.Recommended
 			}
 		}

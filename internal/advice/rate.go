@@ -3,6 +3,7 @@ package advice
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"sort"
 	"time"
 
@@ -40,6 +41,10 @@ func rateOf(t timeline, role targets.Role, settings targets.Settings) *report.Ra
 	trips, hours = perHour(most / float64(episodes))
 	_, high := poissonRange(trips)
 	high /= hours
+	if episodes > 1 && !slices.ContainsFunc(blocks, func(b timeline) bool { return len(b.episodes(settings.Timeout())) == 0 }) {
+		// Without a healthy block, no drawing makes episodes much rarer or commoner.
+		low, high = min(low, estimate*fewest/float64(episodes)), max(high, estimate*most/float64(episodes))
+	}
 	return &report.Rate{Estimate: estimate, Low: min(low, estimate), High: max(high, estimate), Episodes: episodes}
 }
 

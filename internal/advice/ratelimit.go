@@ -12,26 +12,36 @@ type rateLimiting struct {
 	ours int
 	// kubelets came at the kubelet's pace, after a success at that pace.
 	kubelets int
-	// recovered says that there was such a success.
-	recovered bool
+	// cleared says that such a success followed ours, with the load still on.
+	// One that came after the load shows nothing: the app may have been shedding.
+	cleared bool
 }
 
 func (r rateLimiting) seen() bool { return r.ours+r.kubelets > 0 }
 
-func withoutOwnRateLimits(samples []report.Sample) ([]report.Sample, rateLimiting) {
+func (s *subject) withoutOwnRateLimits(samples []report.Sample) ([]report.Sample, rateLimiting) {
+	// What a limit does at one period says something of a longer or a shorter one, but not of both.
+	var faster, slower bool
+	if s.SentWith != nil {
+		faster, slower = s.Settings.PeriodSeconds < s.SentWith.PeriodSeconds, s.Settings.PeriodSeconds > s.SentWith.PeriodSeconds
+	}
 	var limiter rateLimiting
+	var passedAtPace, limitedUnderLoad bool
 	kept := make([]report.Sample, 0, len(samples))
-	for _, s := range samples {
+	for _, sample := range samples {
+		loaded := s.stages[sample.Stage].Load != nil
 		switch {
-		case !isRateLimited(s):
-			limiter.recovered = limiter.recovered || s.Paced && s.Outcome.Passed()
-		case s.Paced && limiter.recovered:
+		case sample.Paced && sample.Outcome.Passed() && (loaded || !limitedUnderLoad):
+			limiter.cleared = limiter.cleared || !passedAtPace && !faster
+			passedAtPace = true
+		case !isRateLimited(sample):
+		case sample.Paced && passedAtPace && !slower:
 			limiter.kubelets++
 		default:
-			limiter.ours++
+			limiter.ours, limiter.cleared, limitedUnderLoad = limiter.ours+1, false, limitedUnderLoad || loaded
 			continue
 		}
-		kept = append(kept, s)
+		kept = append(kept, sample)
 	}
 	return kept, limiter
 }
@@ -48,14 +58,14 @@ func (j *judgement) judgeRateLimit(s *subject) {
 			"after it had passed at that pace. The kubelet counts each as a failure.", counted(limiter.kubelets, "probe"))
 		s.headline = "is rate-limited at the kubelet's own pace"
 		s.noAdvice = "The app answers 429 however long the kubelet waits."
-	case limiter.recovered:
+	case limiter.cleared:
 		finding.Message = fmt.Sprintf("The health route answered 429 to %s, and passed again once probebench slowed "+
 			"to the kubelet's pace. Those are not held against it, but other clients may share the quota.", counted(limiter.ours, "sample"))
 	default:
-		finding.Message = fmt.Sprintf("The health route answered 429 to %s, and did not pass again after probebench "+
-			"slowed to the kubelet's pace. The samples may have used up a quota that the kubelet never would.", counted(limiter.ours, "sample"))
+		finding.Message = fmt.Sprintf("The health route answered 429 to %s, and was not seen to pass at this period under the same load. "+
+			"The app may shed load that way, or the samples may have used up a quota that the kubelet never would.", counted(limiter.ours, "sample"))
 		finding.Remedy += " To tell, run for longer than the quota takes to come back."
-		s.doubt = "the health route answered 429 to the end, and the run cannot tell whether the kubelet would meet that limit"
+		s.doubt = "the health route answered 429, and the run cannot tell whether the kubelet would meet that limit"
 	}
 	j.findIn(s, finding)
 }

@@ -23,11 +23,14 @@ func (s *subject) advised() targets.Settings { return *cmp.Or(s.Recommended, s.S
 // headroom × the longest latency, unless no timeout can help.
 func (j *judgement) recommend(s *subject) {
 	switch doubt := j.doubtAbout(s); {
-	case len(j.ownFaults) > 0, doubt != "" && !s.missing && s.noAdvice == "":
+	case len(j.ownFaults) > 0, doubt != "" && !s.failing && s.noAdvice == "":
 		s.advise(report.Decline, nil, "No advice, since "+doubt+".")
 	case s.noAdvice != "":
 		s.advise(report.Decline, nil, s.noAdvice)
-	case !s.missing:
+	case !s.failing && s.LongestStall > 0:
+		s.advise(report.Keep, nil, fmt.Sprintf("These settings pass: %d of %s missed, which is within the gate and trips nothing.",
+			tallyOf(s.seen, s.Settings.Timeout()).misses(), counted(len(s.seen), "probe")))
+	case !s.failing:
 		s.advise(report.Keep, nil, fmt.Sprintf("These settings pass: the slowest of %s took %s, against a timeout of %d s.",
 			counted(len(s.seen), "probe"), s.seen.longest(), s.Settings.TimeoutSeconds))
 	default:
@@ -55,6 +58,10 @@ func (j *judgement) recommendTimeout(s *subject) {
 		return
 	case settings != longer:
 		reason += fmt.Sprintf(" The period and threshold keep a hang noticed within %d s.", within)
+	}
+	if budget := s.Settings.StartBudgetSeconds(); s.Role == targets.Liveness && !s.HasStartupProbe && settings.StartBudgetSeconds() < budget {
+		settings.InitialDelaySeconds = max(settings.InitialDelaySeconds, 1) + budget - settings.StartBudgetSeconds()
+		reason += fmt.Sprintf(" The delay keeps the %d s that the app has to start in.", budget)
 	}
 	if fails(s.sure, s.Role, settings, j.Gate) {
 		s.advise(report.Decline, nil, "With a longer timeout the probe still fails: some samples end in an error, not late.")
@@ -119,7 +126,7 @@ func (j *judgement) keepReadinessFirst(c *container) {
 		later := liveness.advised()
 		step := max(later.PeriodSeconds, later.TimeoutSeconds)
 		later.FailureThreshold += (readiness.advised().DetectSeconds()-later.DetectSeconds())/step + 1
-		if later.DetectSeconds() <= j.detectWithin(liveness) {
+		if later.DetectSeconds() <= j.detectWithin(liveness) && later.Validate(targets.Liveness) == nil {
 			liveness.advise(report.Change, &later, liveness.Reason+" The higher threshold lets readiness trip first.")
 			return
 		}

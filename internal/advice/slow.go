@@ -27,8 +27,8 @@ func (s *subject) slowUnderLoad(t timeline, counts tally, load *report.Load) rep
 		ID: report.SlowUnderLoad, Severity: report.SeverityError, Basis: report.Inferred,
 		Message: fmt.Sprintf("Under %s, %s and took %s; idle, the median is %s. ",
 			loadInWords(load), s.lateInWords(t, counts), longestInWords(t), s.idle().median()),
-		Remedy: "Add workers or replicas, or answer the health route outside the pool that serves traffic " +
-			"(its own thread, port or database connection). Until then, give the probe time to wait its turn.",
+		Remedy: "Add workers or replicas, move blocking work off the event loop, or answer the health route outside the pool " +
+			"that serves traffic (its own thread, port or database connection). Until then, give the probe time to wait its turn.",
 	}
 	switch phases := phasesIn(t); {
 	case s.Handler == targets.Exec:
@@ -62,6 +62,25 @@ func overloadInWords(stage report.Stage, g growth) string {
 		capitalised(loadInWords(stage.Load)), number(g.answerRate), counted(g.to, "request"), g.span)
 }
 
+// waitsInGrowingQueue tells a probe that the load's queue holds up from one
+// that stalls now and then, or is just as slow without it.
+func (s *subject) waitsInGrowingQueue(index int) (growth, bool) {
+	stage, t, timeout := s.stages[index], s.sure.stage(index), s.Settings.Timeout()
+	if len(stage.Ticks) == 0 || fellBehind(stage) || tallyOf(t, timeout).misses() == 0 {
+		return growth{}, false
+	}
+	end := t[t.indexAt(t.length()*3/4):]
+	if idle := s.idle().median(); idle.Duration() > timeout && end.longest() < 2*idle {
+		return growth{}, false
+	}
+	missesAtEnd := tallyOf(end, timeout).share > 0.5
+	if g, grows := growthOf(stage); grows {
+		return g, missesAtEnd || t[len(t)-1].misses(timeout) || stage.Stopped != ""
+	}
+	g, rises := risesEveryQuarter(stage.Start, withExpired(stage.Ticks))
+	return g, rises && missesAtEnd && stage.Load != nil && stage.Load.OfferedRate > 0
+}
+
 func (s *subject) overloaded(stage report.Stage, g growth) report.Finding {
 	s.headline = "waits in a queue that keeps growing at " + loadInWords(stage.Load)
 	s.noAdvice = "The wait keeps growing for as long as the load lasts, so any timeout only puts the failure off."
@@ -72,10 +91,10 @@ func (s *subject) overloaded(stage report.Stage, g growth) report.Finding {
 	}
 }
 
-// pauses finds the times in which the whole app stood still. In a pause,
+// appPauses finds the times in which the whole app stood still. In a pause,
 // samples that were sent one after another are answered together. Busy
 // workers do that too, but for about as long as the load's requests take.
-func (s *subject) pauses(load *report.Load, onlyUnderLoad bool) (pauses []report.Span, found bool) {
+func (s *subject) appPauses(load *report.Load, onlyUnderLoad bool) (pauses []report.Span, found bool) {
 	timeout := s.Settings.Timeout()
 	var missed, inPauses int
 	for _, episode := range s.sure.episodes(timeout) {
@@ -92,7 +111,11 @@ func (s *subject) pauses(load *report.Load, onlyUnderLoad bool) (pauses []report
 }
 
 func (s *subject) answeredTogether(episode timeline) bool {
-	if len(episode) < 2 || s.stream.Serial {
+	if s.stream.Serial {
+		// It has one sample for each pause, and cannot tell that from one slow answer.
+		return len(episode) == 1 && s.main(s.sure).median().Duration() < s.Settings.Timeout()/4
+	}
+	if len(episode) < 2 {
 		return false
 	}
 	// Samples that were sent while the first was waiting.
@@ -111,11 +134,15 @@ func (s *subject) stalls(pauses []report.Span) report.Finding {
 	if n := len(pauses); n > 1 {
 		spacing = fmt.Sprintf("%s, about every %s", times(n), (pauses[n-1].End-pauses[0].End)/report.Millis(n-1))
 	}
+	evidence := "Probes that were sent in a pause were all answered at its end, and between pauses they are fast."
+	if s.stream.Serial {
+		evidence = "Between pauses the probe is fast. One was in flight at a time, so single slow answers would look the same."
+	}
 	s.headline = fmt.Sprintf("times out while the app pauses for up to %s", longest)
 	return report.Finding{
 		ID: report.Stalls, Severity: report.SeverityError, Basis: report.Inferred,
-		Message: fmt.Sprintf("The app paused for up to %s, %s. Probes that were sent in a pause were all answered at its end, "+
-			"and between pauses they are fast. That points to garbage collection, a blocked event loop or a global lock.", longest, spacing),
+		Message: fmt.Sprintf("The app paused for up to %s, %s. %s Pauses point to garbage collection, a blocked event loop or a global lock.",
+			longest, spacing, evidence),
 		Remedy: "Shorten the pauses (tune the collector, move blocking work off the event loop), or give the probe a timeout that rides them out.",
 	}
 }

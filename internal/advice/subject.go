@@ -25,8 +25,8 @@ type subject struct {
 	// doubt settled in the app's favour.
 	seen, sure timeline
 
-	// missing says that the probe surely misses too often, or trips.
-	missing bool
+	// failing says that the probe surely misses too often, or trips.
+	failing bool
 	// headline is the clause that the run's summary uses for this probe.
 	headline string
 	// noAdvice says why no setting can be recommended.
@@ -49,17 +49,17 @@ func subjectOf(record *report.Record, probe *report.Probe) *subject {
 	if route := record.Route; route != nil && route.Via == report.ViaDirect && route.Address != "" && !strings.Contains(route.Address, ",") {
 		s.dialled = route.Address
 	}
-	if i := slices.IndexFunc(record.Streams, func(st report.Stream) bool { return st.ID == probe.Stream }); i >= 0 {
+	if i := slices.IndexFunc(record.Streams, func(st report.Stream) bool { return st.ID == probe.Stream }); i >= 0 && probe.Skipped == nil {
 		s.stream = &record.Streams[i]
 	}
-	s.samples, s.limiter = withoutOwnRateLimits(withoutLastGasp(s.stream.Samples, record.Ended))
+	s.samples, s.limiter = s.withoutOwnRateLimits(withoutLastGasp(s.stream.Samples, record.Ended))
 
 	s.judged = s.in(report.StageIdle, report.StageMeasured, report.StageRecovery)
 	if probe.Role == targets.Startup || hasStage(record, report.StageLimitStep) {
 		s.judged = s.in(report.StageIdle)
 	}
 	s.seen = timelineOf(s.samples, s.stages, s.judged)
-	s.sure = s.seen.excused(pausesOf(record), probe.Settings.Timeout())
+	s.sure = s.seen.excused(ownPauses(record), probe.Settings.Timeout())
 	return s
 }
 
@@ -102,7 +102,7 @@ func hasStage(record *report.Record, kind report.StageKind) bool {
 	return slices.ContainsFunc(record.Stages, func(stage report.Stage) bool { return stage.Kind == kind })
 }
 
-func pausesOf(record *report.Record) []report.Span {
+func ownPauses(record *report.Record) []report.Span {
 	if record.Generator == nil {
 		return nil
 	}
@@ -136,65 +136,4 @@ func (c *container) slot(role targets.Role) **subject {
 	default:
 		return &c.liveness
 	}
-}
-
-// measure fills in the probe's figures and what the kubelet would do.
-func (j *judgement) measure(s *subject) {
-	settings, timeout := *s.Settings, s.Settings.Timeout()
-	s.Figures = figuresOf(s.main(s.seen), timeout)
-	if !s.hopeless() {
-		s.LongestStall = longestStall(s.seen, timeout)
-	}
-	s.CPUPerCheck = meanCPU(s.seen)
-	for _, stage := range s.seen.byStage() {
-		index := stage[0].Stage
-		s.ByStage = append(s.ByStage, report.StageFigures{
-			Stage: index, Verdict: s.verdictIn(index, j.Record), Figures: figuresOf(stage, timeout),
-		})
-	}
-
-	replayed := replayOf(s.sure, s.Role, settings)
-	steps := replayed.steps(s.sure, s.Role, settings)
-	s.TripShare, s.Marks = replayed.tripShare, marksOf(steps, s.sure)
-	s.missing = s.hopeless() || s.TripShare > 0 || missesTooOften(s.sure, timeout, j.Gate)
-	sent := s.judgedKubeletSteps()
-	if s.TripShare == 0 && slices.ContainsFunc(sent, func(st step) bool { return !st.outcome.Passed() }) && !slices.ContainsFunc(sent, step.trips) {
-		steps = sent
-	}
-	s.Events = s.eventsOf(steps)
-	counts := tallyOf(s.main(s.sure), timeout)
-	s.AlwaysFails = s.missing && counts.late+counts.failed == s.Samples
-	if !s.AlwaysFails || s.Role == targets.Liveness {
-		s.RestartsPerHour = rateOf(s.main(s.sure), s.Role, settings)
-	}
-}
-
-const (
-	leastSamples         = 5
-	leastSamplesWithMiss = 30
-)
-
-// verdictIn judges the probe in one stage alone.
-func (s *subject) verdictIn(stage int, record *report.Record) report.Verdict {
-	seen := timelineOf(s.samples, s.stages, func(i int) bool { return i == stage })
-	switch sure := seen.excused(pausesOf(record), s.Settings.Timeout()); {
-	case fails(sure, s.Role, *s.Settings, record.Gate), len(sure) > 0 && !sure.anyPassed():
-		return report.Fail
-	case fails(seen, s.Role, *s.Settings, record.Gate), s.tooFew(seen) != "":
-		return report.Inconclusive
-	}
-	return report.Pass
-}
-
-// tooFew says why a stage's samples are too few to vouch for a pass, if they are.
-func (s *subject) tooFew(stage timeline) string {
-	misses := tallyOf(stage, s.Settings.Timeout()).misses()
-	switch {
-	case len(stage) < leastSamples:
-		return s.title() + " got " + counted(len(stage), "sample") + ", and a pass needs 5; give a longer --duration"
-	case misses > 0 && len(stage) < leastSamplesWithMiss:
-		return s.title() + " missed in " + number(float64(misses)) + " of only " + counted(len(stage), "sample") +
-			", too few to tell how often it does; give a longer --duration"
-	}
-	return ""
 }

@@ -56,7 +56,7 @@ func JudgeAttempts(record *report.Record) {
 	if i := slices.IndexFunc(record.Findings, isBlocking); i >= 0 {
 		failure = record.Findings[i].Message
 	} else if missed > 0 {
-		failure = fmt.Sprintf("%d of %s did not pass.", missed, counted(passed+missed, "probe"))
+		failure = fmt.Sprintf("%d of %s did not pass; probebench run looks for the cause.", missed, counted(passed+missed, "probe"))
 	}
 	j.decide(failure, j.doubts, fmt.Sprintf("The kubelet would pass %s, this once.", counted(passed, "probe")))
 }

@@ -84,7 +84,7 @@ func (j *judgement) verdictOf(s *subject) report.Verdict {
 		return report.Inconclusive
 	case blocked:
 		return report.Fail
-	case s.missing:
+	case s.failing:
 		j.note("A waiver does not hide probes that missed. --max-miss-rate sets how many may.")
 		return report.Fail
 	case j.doubtAbout(s) != "":
@@ -123,11 +123,11 @@ func (j *judgement) failSummary() string {
 const likelyPerHour = 1
 
 func (s *subject) effect() string {
-	if !s.missing || !s.AlwaysFails && s.TripShare == 0 && (s.RestartsPerHour == nil || s.RestartsPerHour.Estimate < likelyPerHour) {
+	if !s.failing || !s.AlwaysFails && s.TripShare == 0 && (s.RestartsPerHour == nil || s.RestartsPerHour.Estimate < likelyPerHour) {
 		return ""
 	}
 	often := ""
-	if !s.AlwaysFails && s.TripShare == 0 {
+	if !s.AlwaysFails && max(s.TripShare, s.MissRate) < 0.5 {
 		often = " now and then"
 	}
 	switch {

@@ -17,6 +17,8 @@ type driver struct {
 	// full is when the load reached its shape, and off that it has been taken off again.
 	full time.Time
 	off  bool
+	// firstEnd is how long it took for a request to end.
+	firstEnd time.Duration
 
 	initial, ticked, latest load.Counts
 	tickedAt                time.Time
@@ -62,6 +64,9 @@ func (d *driver) poll() report.StopReason {
 		return ""
 	}
 	d.latest = d.run.load.Counts()
+	if d.firstEnd == 0 && d.latest.Due-d.latest.Backlog() > d.initial.Due-d.initial.Backlog() {
+		d.firstEnd = time.Since(d.start)
+	}
 	d.leastBacklog = min(d.leastBacklog, max(d.latest.Backlog(), 0))
 	// Short ticks at first let even a short stage be split into quarters.
 	if since := time.Since(d.tickedAt) + pollEvery/2; since >= time.Second || since >= 2*pollEvery && time.Since(d.start) < 5*time.Second {

@@ -171,7 +171,7 @@ func (g *guard) healthOf(streams []*stream, now time.Duration) probeHealth {
 	from := max(now-2*g.patience, g.began)
 	for _, s := range streams {
 		timeout := g.timeoutOf(s)
-		entries := s.sentSince(report.MillisOf(max(from-s.limit(report.StageMeasured), g.began)))
+		entries := s.sentSince(report.MillisOf(max(from-s.sampleCap(report.StageMeasured), g.began)))
 		health := healthOf(entries, timeout, report.MillisOf(from), report.MillisOf(now))
 		all.missedFor, all.promptAt = max(all.missedFor, health.missedFor), min(all.promptAt, health.promptAt)
 		all.slowed, all.sparse = all.slowed || health.slowed, all.sparse || s.pace().gap > timeout

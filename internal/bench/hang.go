@@ -23,7 +23,8 @@ func (r *run) hangTest(ctx context.Context, streams []*stream) error {
 	for _, s := range streams {
 		for _, m := range s.steady() {
 			untripped.Add(1)
-			m.nextTick = frozen
+			// The last tick falls just before the thaw, so a check that allows some age gets all of the time.
+			m.nextTick = frozen.Add(max(r.HangTest-2*pollEvery, 0) % m.Probe.Settings.Period())
 			failures := 0
 			g.probeAsKubelet(s, m, func(result prober.Result) bool {
 				if result.Outcome.Passed() {

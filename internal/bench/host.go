@@ -71,7 +71,7 @@ func (s *stream) sendAs(ctx context.Context, host string) prober.Result {
 		request = withHost(request, host)
 	}
 	// An attempt that could not be made is neither a pass nor a rejection.
-	result, _ := s.first().Prober.Sample(ctx, request, s.timeout(), s.limit(report.StageIdle))
+	result, _ := s.first().Prober.Sample(ctx, request, s.timeout(), s.sampleCap(report.StageIdle))
 	return result
 }
 

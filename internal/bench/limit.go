@@ -56,7 +56,7 @@ func (r *run) findLimit(ctx context.Context, streams []*stream) {
 	least := 4 / step.Length.Seconds()
 	for s := (search{}); step.Shape.Rate > 0 && ctx.Err() == nil; {
 		stage := r.loaded(ctx, report.StageLimitStep, step, streams)
-		r.rest(ctx, streams)
+		recovered := r.rest(ctx, streams)
 		r.takeLoad(stage)
 		if ctx.Err() != nil {
 			r.record.Stages[stage].Kind = report.StageWarmup // cut short, so it neither held nor broke
@@ -66,7 +66,7 @@ func (r *run) findLimit(ctx context.Context, streams []*stream) {
 		r.snapshot(r.watch.Snapshot())
 		verdict := r.Judge(r.record, stage)
 		r.record.Stages[stage].Verdict = verdict
-		if verdict == report.Inconclusive || len(r.record.Faults) > 0 {
+		if verdict == report.Inconclusive || len(r.record.Faults) > 0 || !recovered {
 			break
 		}
 		step.Shape.Rate = s.next(step.Shape.Rate, verdict == report.Pass, least)
@@ -74,19 +74,28 @@ func (r *run) findLimit(ctx context.Context, streams []*stream) {
 	r.drainLoad()
 }
 
+// canTell says that a step has lasted long enough to hold or break. Until the
+// first requests end, those of a slow route pile up just as a queue does.
+func (d *driver) canTell() bool {
+	sparse := slices.ContainsFunc(d.streams, func(s *stream) bool { return len(s.since(d.stage, 0)) < leastSamples })
+	elapsed := time.Since(d.start)
+	return d.firstEnd > 0 && elapsed >= 4*d.firstEnd && !sparse || elapsed >= longestRest
+}
+
 // rest lets the app work off its queue, so that one step does not break the next.
-func (r *run) rest(ctx context.Context, streams []*stream) {
+func (r *run) rest(ctx context.Context, streams []*stream) (recovered bool) {
 	r.load.Set(load.Shape{})
 	start := time.Now()
-	r.recover(ctx, streams, 0, func(stage int) bool {
+	r.watchRecovery(ctx, streams, 0, func(stage int) bool {
 		now := r.at(time.Now())
-		recovering := slices.ContainsFunc(streams, func(s *stream) bool {
+		recovered = !slices.ContainsFunc(streams, func(s *stream) bool {
 			entries := s.since(stage, 0)
 			return len(entries) == 0 || !entries[len(entries)-1].done || entries[len(entries)-1].misses(now, s.timeout())
 		})
-		return !recovering && r.load.Counts().Backlog() <= 0 || time.Since(start) > longestRest
+		return recovered && r.load.Counts().Backlog() <= 0 || time.Since(start) > longestRest
 	})
 	if r.load.Counts().Backlog() > 0 {
 		r.drainLoad()
 	}
+	return recovered
 }

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/probebench/probebench/internal/load"
@@ -34,16 +35,19 @@ func (r *run) measure(ctx context.Context, streams []*stream) {
 	r.load.Set(load.Shape{})
 	if r.Recovery > 0 && ctx.Err() == nil {
 		start := time.Now()
-		r.recover(ctx, streams, r.Recovery, func(int) bool { return time.Since(start) >= r.Recovery })
+		r.watchRecovery(ctx, streams, r.Recovery, func(stage int) bool {
+			unsettled := slices.ContainsFunc(streams, func(s *stream) bool { return s.beganToMiss(stage, r.at(time.Now())) })
+			return time.Since(start) >= r.Recovery && (!unsettled || time.Since(start) >= r.Recovery+leastMisses*longestGap)
+		})
 	}
 	r.drainLoad()
 	r.takeLoad(stage)
 }
 
-func (r *run) recover(ctx context.Context, streams []*stream, length time.Duration, done func(stage int) bool) {
+func (r *run) watchRecovery(ctx context.Context, streams []*stream, length time.Duration, done func(stage int) bool) {
 	stage := r.begin(report.StageRecovery, time.Now())
 	g := r.newSampling(ctx, stage, report.StageRecovery)
-	g.both(streams)
+	g.startStreams(streams)
 	r.until(g, streams, Status{Length: length}, func() bool { return done(stage) })
 }
 
@@ -76,7 +80,7 @@ func (r *run) loaded(ctx context.Context, kind report.StageKind, step Step, stre
 	stage = r.begin(kind, start)
 	g := r.newSampling(ctx, stage, kind)
 	d := r.newDriver(stage, step.Shape, streams)
-	g.both(streams)
+	g.startStreams(streams)
 	probesEnded := g.ended()
 
 	poll := time.NewTicker(pollEvery)
@@ -97,7 +101,7 @@ func (r *run) loaded(ctx context.Context, kind report.StageKind, step Step, stre
 			d.takeOff()
 		}
 		stopped := d.poll()
-		if sending && (stopped != "" || ctx.Err() != nil || d.fullFor() >= length) {
+		if sending && (stopped != "" || ctx.Err() != nil || d.fullFor() >= length && (kind != report.StageLimitStep || d.canTell())) {
 			r.record.Stages[stage].Stopped, sending = stopped, false
 			r.stopSending(g)
 		}
@@ -110,7 +114,7 @@ func (s Step) length(streams []*stream) time.Duration {
 	}
 	length := DefaultLength
 	for _, stream := range streams {
-		length = max(length, 10*stream.pace().gap)
+		length = max(length, 10*min(stream.pace().gap, longestStretch/10))
 	}
 	return length
 }

@@ -109,7 +109,9 @@ func judged(ctx context.Context, t *testing.T, plan bench.Plan) *report.Record {
 // within returns the times that fall in the first stage of a kind.
 func within(times []time.Duration, record *report.Record, kind report.StageKind) []time.Duration {
 	stage := record.Stages[slices.IndexFunc(record.Stages, func(s report.Stage) bool { return s.Kind == kind })]
-	return slices.DeleteFunc(slices.Clone(times), func(at time.Duration) bool { return report.MillisOf(at) < stage.Start || report.MillisOf(at) >= stage.End })
+	return slices.DeleteFunc(slices.Clone(times), func(at time.Duration) bool {
+		return report.MillisOf(at) < stage.Start || report.MillisOf(at) >= stage.End
+	})
 }
 
 // openLoop calls work at the rate that is set.

@@ -16,8 +16,12 @@ import (
 const (
 	pollEvery = 100 * time.Millisecond
 	// drainGrace is how long probes and load in flight may go on once the run has ended.
-	drainGrace       = 3 * time.Second
-	leastIdleSamples = 5
+	drainGrace   = 3 * time.Second
+	leastSamples = 5
+	// leastMisses is the fewest that fail a stage.
+	leastMisses = 3
+	// longestStretch bounds a stage that goes on to get enough samples.
+	longestStretch = 10 * time.Minute
 )
 
 // run is the state of one experiment.
@@ -148,15 +152,20 @@ func (r *run) idle(ctx context.Context) []*stream {
 		s.due = earliest(s.due, time.Now().Add(s.leastGap))
 		g.sample(s, func(s *stream) pace {
 			p := s.pace()
-			if s.quietUntil().IsZero() {
-				p.gap, p.kubelets = min(p.gap, r.Idle/leastIdleSamples), false
+			if !s.quietUntil().IsZero() {
+				return p
 			}
+			if hurried := max(r.Idle/leastSamples, shortestGap/5); hurried < p.gap {
+				return pace{gap: hurried, serial: true}
+			}
+			p.kubelets = false
 			return p
 		})
 	}
 	start := time.Now()
 	r.until(g, r.streams, Status{Length: r.Idle}, func() bool {
-		return time.Since(start) >= r.Idle && !slices.ContainsFunc(r.streams, func(s *stream) bool { return r.needsIdleSamples(s, stage) })
+		wanting := slices.ContainsFunc(r.streams, func(s *stream) bool { return r.needsIdleSamples(s, stage) })
+		return time.Since(start) >= r.Idle && (!wanting || time.Since(start) >= longestStretch)
 	})
 
 	waived := slices.ContainsFunc(r.record.Gate.Waivers, func(w report.Waiver) bool { return w.ID == report.HostRejected })
@@ -172,8 +181,8 @@ func (r *run) needsIdleSamples(s *stream, stage int) bool {
 	// A prober that cannot send would keep the stage open for ever.
 	r.faultsMu.Lock()
 	defer r.faultsMu.Unlock()
-	cannotSend := slices.ContainsFunc(r.faults, func(f report.Fault) bool { return f.Count >= leastIdleSamples })
-	return len(sent) < leastIdleSamples && !hung && !cannotSend
+	cannotSend := slices.ContainsFunc(r.faults, func(f report.Fault) bool { return f.Count >= leastSamples })
+	return len(sent) < leastSamples && !hung && !cannotSend
 }
 
 // hopeful says that some timeout, or a slower pace, could make a pass of the entry.

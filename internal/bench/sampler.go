@@ -67,7 +67,7 @@ func (g *sampling) sample(s *stream, paceOf func(*stream) pace) {
 			}
 			if now.serial {
 				attempt()
-				if g.kind == report.StageIdle && time.Since(sent) >= s.limit(g.kind) {
+				if g.kind == report.StageIdle && time.Since(sent) >= s.sampleCap(g.kind) {
 					// One hang ends the stage. Another sample would only hold it open as long again.
 					s.due = time.Now().Add(2 * pollEvery)
 				}
@@ -89,7 +89,7 @@ func (p pace) jitteredGap() time.Duration {
 }
 
 func (g *sampling) attempt(s *stream, index int, sent time.Time) {
-	result, err := s.first().Prober.Sample(g.run.draining, s.currentRequest(), s.timeout(), s.limit(g.kind))
+	result, err := s.first().Prober.Sample(g.run.draining, s.currentRequest(), s.timeout(), s.sampleCap(g.kind))
 	switch waited := time.Since(sent); {
 	case err == nil:
 		s.close(index, result, g.kind == report.StageIdle)
@@ -133,8 +133,8 @@ func (g *sampling) probeAsKubelet(s *stream, m *member, goOn func(prober.Result)
 	})
 }
 
-// both starts the sample stream and the kubelet streams of every request that is still measured.
-func (g *sampling) both(streams []*stream) {
+// startStreams starts the sample stream and the kubelet streams of every request that is still measured.
+func (g *sampling) startStreams(streams []*stream) {
 	for _, s := range streams {
 		g.sample(s, (*stream).pace)
 		for _, m := range s.steady() {

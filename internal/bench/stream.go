@@ -113,8 +113,8 @@ func (s *stream) shortest(of func(targets.Settings) time.Duration) time.Duration
 
 func (s *stream) timeout() time.Duration { return s.shortest(targets.Settings.Timeout) }
 
-// limit is how long a sample is waited for in a stage.
-func (s *stream) limit(kind report.StageKind) time.Duration {
+// sampleCap is how long a sample is waited for in a stage.
+func (s *stream) sampleCap(kind report.StageKind) time.Duration {
 	var longest time.Duration
 	for _, m := range s.members {
 		longest = max(longest, m.Probe.Settings.Timeout())
@@ -251,6 +251,13 @@ func (e entry) misses(now report.Millis, timeout time.Duration) bool {
 	return e.done && !e.Outcome.Passed() || e.waited(now) > timeout
 }
 
+// beganToMiss says that the latest sample of a stage missed, and too few before it to fail on.
+func (s *stream) beganToMiss(stage int, now report.Millis) bool {
+	entries := s.since(stage, 0)
+	missed := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !e.misses(now, s.timeout()) })
+	return len(missed) > 0 && len(missed) < leastMisses && missed[len(missed)-1].Sent == entries[len(entries)-1].Sent
+}
+
 func (s *stream) record() report.Stream {
 	pace := s.pace()
 	s.mu.Lock()
@@ -263,7 +270,7 @@ func (s *stream) record() report.Stream {
 	}
 	return report.Stream{
 		ID: s.first().id, Endpoint: s.first().Prober.Endpoint(s.request),
-		Gap: report.MillisOf(pace.gap), Cap: report.MillisOf(s.limit(report.StageMeasured)), Serial: pace.serial,
+		Gap: report.MillisOf(pace.gap), Cap: report.MillisOf(s.sampleCap(report.StageMeasured)), Serial: pace.serial,
 		Samples: samples, Kubelet: s.kubelet, HostRejection: s.rejection,
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 const (
 	workers    = 2
-	orderTime  = 2 * time.Second
+	orderTime  = 1900 * time.Millisecond
 	startTime  = 6 * time.Second
 	pauseTime  = 2 * time.Second
 	pauseEvery = 8 * time.Second

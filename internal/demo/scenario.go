@@ -39,7 +39,7 @@ type Scenario struct {
 func Scenarios() []Scenario {
 	return []Scenario{{
 		Name:    "busy-workers",
-		Story:   "An API has 2 workers, and its /orders route takes 2 s. Its health route answers\nat once, when a worker is free.",
+		Story:   "An API has 2 workers, and its /orders route takes about 2 s. Its health route\nanswers at once, when a worker is free.",
 		Flags:   []string{"--load", "/orders", "--concurrency", "4", "-d", "10s", "--idle", "1s", "--recovery", "2s"},
 		Finding: report.SlowUnderLoad, handler: busyWorkers,
 	}, {

@@ -70,7 +70,7 @@ func (j *judgement) findKilled(c *container, s *subject) {
 	seen := fmt.Sprintf("The app first answered %s after it started", worst.FirstAnswer)
 	switch {
 	case worst.FirstAnswer == 0:
-		seen = "The app had not answered when --wait-ready ran out"
+		seen = "The app had not answered when probebench stopped waiting"
 	case worst.Settled == 0:
 		seen += ", and then stopped answering"
 	case worst.Settled > worst.FirstAnswer:

@@ -1,0 +1,158 @@
+package bench_test
+
+import (
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/probebench/probebench/internal/advice"
+	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
+)
+
+// pausing stands still for the last part of every cycle.
+func pausing(cost, pause, cycle time.Duration) *model {
+	return newModel(func(age time.Duration) int {
+		if left := cycle - age%cycle; left <= pause {
+			time.Sleep(left)
+		}
+		return taking(cost)(age)
+	})
+}
+
+func expectNoPass(t *testing.T, record *report.Record) {
+	t.Helper()
+	if record.Verdict == report.Pass {
+		t.Fatal(record.Summary)
+	}
+}
+
+func TestAppsThatOnlyLookHealthy(t *testing.T) {
+	inBubble(t, "429 for as long as the load lasts", func(t *testing.T) {
+		var loadedAt atomic.Int64
+		plan := newModel(func(age time.Duration) int {
+			if age > 7*time.Second && time.Since(time.Unix(0, loadedAt.Load())) < 150*time.Millisecond {
+				return http.StatusTooManyRequests
+			}
+			return http.StatusOK
+		}).plan(targets.Liveness)
+		plan.Targets[0].Probe.Settings.PeriodSeconds = 2
+		loading(&plan, 10, func() { loadedAt.Store(time.Now().UnixNano()) })
+		expect(t, judged(t.Context(), t, plan), report.Inconclusive, report.RateLimited)
+	})
+	inBubble(t, "a quota, judged again at a shorter period", func(t *testing.T) {
+		var passedAt time.Duration
+		var mu sync.Mutex
+		record := judged(t.Context(), t, newModel(func(age time.Duration) int {
+			mu.Lock()
+			defer mu.Unlock()
+			if age > time.Second && age-passedAt < 5*time.Second {
+				return http.StatusTooManyRequests
+			}
+			passedAt = age
+			return http.StatusOK
+		}).plan(targets.Liveness))
+		expect(t, record, report.Pass, report.RateLimited)
+		record.Probes[0].Settings.PeriodSeconds = 1
+		advice.Judge(record)
+		expect(t, record, report.Inconclusive, report.RateLimited)
+	})
+	inBubble(t, "long stalls behind a dear check", func(t *testing.T) {
+		plan := pausing(60*time.Millisecond, 18*time.Second, 50*time.Second).plan(targets.Liveness)
+		plan.Steps[0].Length = 110 * time.Second
+		expectNoPass(t, judged(t.Context(), t, plan))
+	})
+	inBubble(t, "it dies as the load ends", func(t *testing.T) {
+		plan := newModel(func(age time.Duration) int {
+			if time.Sleep(150 * time.Millisecond); age > 35*time.Second {
+				return http.StatusInternalServerError
+			}
+			return http.StatusOK
+		}).plan(targets.Liveness)
+		loading(&plan, 1, func() {})
+		expectNoPass(t, judged(t.Context(), t, plan))
+	})
+	inBubble(t, "its capacity falls in mid-stage", func(t *testing.T) {
+		app, work := workers(1, 25*time.Millisecond)
+		plan := app.plan(targets.Liveness)
+		plan.Targets[0].Probe.Settings.TimeoutSeconds = 14
+		loading(&plan, 20, func() {
+			if work(); time.Since(app.born) > 26*time.Second {
+				work()
+				work()
+			}
+		})
+		expect(t, judged(t.Context(), t, plan), report.Inconclusive, report.Overload)
+	})
+}
+
+func TestCausesThatLookAlike(t *testing.T) {
+	inBubble(t, "stalls behind a dear check", func(t *testing.T) {
+		plan := pausing(60*time.Millisecond, 3*time.Second, 10*time.Second).plan(targets.Liveness)
+		plan.Steps[0].Length = 2 * time.Minute
+		expect(t, judged(t.Context(), t, plan), report.Fail, report.Stalls)
+	})
+	inBubble(t, "a slow check beside a queue that it is not in", func(t *testing.T) {
+		_, work := workers(1, time.Second)
+		plan := newModel(taking(1200 * time.Millisecond)).plan(targets.Liveness)
+		loading(&plan, 2, work)
+		expect(t, judged(t.Context(), t, plan), report.Fail, report.SlowWhenIdle, report.Overload)
+	})
+	inBubble(t, "one worker and no idle time", func(t *testing.T) {
+		_, work := workers(1, 40*time.Millisecond)
+		plan := newModel(func(time.Duration) int { work(); return http.StatusOK }).plan(targets.Liveness)
+		plan.Idle = 0
+		expect(t, judged(t.Context(), t, plan), report.Pass)
+	})
+	inBubble(t, "a check that allows an age, with a long period", func(t *testing.T) {
+		plan := newModel(after(95*time.Second, func(time.Duration) int { return http.StatusInternalServerError })).plan(targets.Liveness)
+		plan.Targets[0].Probe.Settings.PeriodSeconds = 50
+		plan.HangTest, plan.Freezer = 90*time.Second, &thawed{}
+		expect(t, judged(t.Context(), t, plan), report.Pass)
+	})
+}
+
+func TestLimitsThatAreHardToFind(t *testing.T) {
+	// The load's requests take routeTime, and past 25 a second the probe is late.
+	searched := func(t *testing.T, cost, routeTime time.Duration) *report.Record {
+		t.Helper()
+		var busy atomic.Int64
+		plan := newModel(func(age time.Duration) int {
+			if float64(busy.Load()) > 25*routeTime.Seconds() {
+				return taking(1500 * time.Millisecond)(age)
+			}
+			return taking(cost)(age)
+		}).plan(targets.Liveness)
+		plan.FindLimit = true
+		loading(&plan, 12, func() {
+			busy.Add(1)
+			time.Sleep(routeTime)
+			busy.Add(-1)
+		})
+		return judged(t.Context(), t, plan)
+	}
+	for name, times := range map[string][2]time.Duration{
+		"a dear check": {500 * time.Millisecond, time.Second}, "a slow route": {time.Millisecond, 8 * time.Second},
+	} {
+		inBubble(t, name, func(t *testing.T) {
+			record := searched(t, times[0], times[1])
+			if expect(t, record, report.Pass); record.Limit.HoldsRate < 22 || record.Limit.HoldsRate > 26 {
+				t.Errorf("%+v, want about 25", record.Limit)
+			}
+		})
+	}
+	inBubble(t, "an app that does not recover", func(t *testing.T) {
+		var requests atomic.Int64
+		plan := newModel(func(time.Duration) int {
+			if requests.Load() > 200 {
+				return http.StatusInternalServerError
+			}
+			return http.StatusOK
+		}).plan(targets.Liveness)
+		plan.FindLimit = true
+		loading(&plan, 10, func() { requests.Add(1) })
+		expect(t, judged(t.Context(), t, plan), report.Inconclusive, report.Overload)
+	})
+}
