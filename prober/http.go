@@ -70,6 +70,8 @@ func (a *attempt) httpTransport(ctx context.Context) *http.Transport {
 	transport := &http.Transport{
 		// net/http would let a dial outlive its request.
 		DialContext: func(_ context.Context, _, address string) (net.Conn, error) {
+			// Each hop has its own connection. Only now has the last one's body been read.
+			a.wire.forget()
 			conn, err := a.dial(ctx, address)
 			if err != nil {
 				return nil, err
@@ -121,7 +123,6 @@ func (e *httpExchange) checkRedirect(next *http.Request, via []*http.Request) er
 		return errRedirectLoop
 	}
 	e.latest = next
-	e.wire.forget()
 	return nil
 }
 

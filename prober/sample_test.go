@@ -136,7 +136,11 @@ func TestSampleNamesARedirectToTLSThatGetsNoReply(t *testing.T) {
 		"other port is silent": {port: "8443", silent: true, cause: prober.CauseTimeout, timedOut: true},
 	}, func(t *testing.T, test ending) {
 		t.Helper()
-		first := rawPod(t, sendAndHold("HTTP/1.1 301 Moved\r\nLocation: https://192.0.2.1:"+test.port+"/\r\nContent-Length: 0\r\n\r\n"))
+		first := rawPod(t, func(conn net.Conn) {
+			_, _ = io.WriteString(conn, "HTTP/1.1 301 Moved\r\nLocation: https://192.0.2.1:"+test.port+"/\r\n\r\n")
+			time.Sleep(brief / 10)
+			_, _ = io.WriteString(conn, "A late body is no reply to the handshake.")
+		})
 		var redirected atomic.Bool
 		pod := podWith(func(ctx context.Context, address string) (net.Conn, error) {
 			if !redirected.Swap(true) {
