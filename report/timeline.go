@@ -57,7 +57,10 @@ type Stream struct {
 	Gap Millis `json:"gapMs"`
 	Cap Millis `json:"capMs"`
 	// Serial says that the stream never overlapped itself and had no kubelet stream beside it.
-	Serial  bool     `json:"serial,omitempty"`
+	Serial bool `json:"serial,omitempty"`
+	// Crowded says that it became so because its samples queued behind each
+	// other. The stage in which they did was run again, and is kept as a warm-up.
+	Crowded bool     `json:"crowded,omitempty"`
 	Samples []Sample `json:"samples"`
 	// Kubelet has the probes that were sent with the real period and timeout, by probe ID.
 	Kubelet map[string][]Sample `json:"kubelet,omitempty"`

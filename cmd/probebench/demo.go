@@ -125,7 +125,7 @@ func runScenario(ctx context.Context, c console, output outputFlags, scenario de
 	}
 
 	c.in = strings.NewReader(manifest)
-	run := &runOptions{console: c}
+	run := &runOptions{console: c, shownAs: demoManifest}
 	cmd := run.command()
 	run.output = output
 	cmd.SetArgs(args)

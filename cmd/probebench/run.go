@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,6 +26,8 @@ type runOptions struct {
 	output  outputFlags
 	// record is that of the run, once it is over.
 	record *report.Record
+	// shownAs names a manifest that the demo hands over on standard input.
+	shownAs string
 }
 
 func newRunCommand(c console) *cobra.Command { return (&runOptions{console: c}).command() }
@@ -132,6 +135,10 @@ func (o *runOptions) prepare(ctx context.Context, args, command []string) (*expe
 	}
 	if err := selected.checkSendable(); err != nil {
 		return nil, err
+	}
+	for i := range selected.probes {
+		source := &selected.probes[i].Source
+		source.File = cmp.Or(o.shownAs, source.File)
 	}
 
 	e := &experiment{plan: plan, command: command, record: newRunRecord(selected, gate)}

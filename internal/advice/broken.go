@@ -65,8 +65,15 @@ func (s *subject) failsWhenIdleBy(sample report.Sample, t timeline, counts tally
 	cause, remedy := s.explain(sample)
 	s.headline = "fails without any load: " + cause
 	s.noAdvice = "The probe fails however long the kubelet waits."
+	if !s.hopeless() {
+		s.noAdvice = "The probe is answered with a failure, which no timeout changes."
+	}
 	if t.anyPassed() && !s.hopeless() && (sample.Cause == prober.CauseRefused || sample.Cause == prober.CauseClosed) {
 		remedy = "It passed at other times, so the app, or a port-forward on the way to it, went away for a while. Look at its log; use --wait-ready if it was still starting."
+	}
+	seen := ""
+	if episodes := t.episodes(s.Settings.Timeout()); t.anyPassed() && len(episodes) > 0 {
+		seen = fmt.Sprintf(" It began to fail %s into the run, and passed at other times.", episodes[0][0].Sent)
 	}
 	snippet := ""
 	if sample.Cause == prober.CauseRedirectToTLS {
@@ -74,7 +81,7 @@ func (s *subject) failsWhenIdleBy(sample report.Sample, t timeline, counts tally
 	}
 	return report.Finding{
 		ID: report.FailsWhenIdle, Severity: report.SeverityError, Basis: report.Observed, Snippet: snippet,
-		Message: fmt.Sprintf("Without any load, %d of %s failed: %s.%s", counts.misses(), counted(len(t), "probe"), cause, kubeletSays(sample)),
+		Message: fmt.Sprintf("Without any load, %d of %s failed: %s.%s%s", counts.misses(), counted(len(t), "probe"), cause, seen, kubeletSays(sample)),
 		Remedy:  remedy,
 	}
 }
@@ -156,6 +163,8 @@ func explainStatus(status int) (cause, remedy string) {
 		return cause, "Check the probe's path (a prefix, a trailing slash) and port."
 	case status == http.StatusMethodNotAllowed:
 		return cause, "The kubelet sends GET. Allow it on the health route."
+	case status == http.StatusBadGateway, status == http.StatusGatewayTimeout:
+		return cause, "That is a proxy, which cannot reach the app or gave up on it. Check its upstream."
 	case status >= http.StatusInternalServerError:
 		return cause, "The app says that it is unhealthy: look at its log, and at what the check depends on. Use --wait-ready if it was still starting."
 	}

@@ -79,22 +79,27 @@ func (j *judgement) judgeDelivery(stage report.Stage) {
 	}
 }
 
-func (j *judgement) findLoadRejected(what string, load report.LoadFigures) {
+func (j *judgement) findLoadRejected(which string, load report.LoadFigures) {
 	if j.has(report.LoadRejected) {
 		return
 	}
 	share := percent(float64(rejected(load)) / float64(attempted(load)))
 	remedy := "Check the path and port of --load. Use --load-header for a login or a Host check, and --load-method for the verb."
-	if 2*answeredIn(load, '3') > rejected(load) {
+	what, did := "The app turned away "+share+" of "+which, "so it never did that work"
+	switch {
+	case 2*answeredIn(load, '5') > rejected(load):
+		what, did = "The app failed or shed "+share+" of "+which, "so the probe was not tested beside a working app"
+		remedy = "Look in its log, and in that of any proxy before it. Lower the load if it drowns, or mend the request if it is wrong."
+	case 2*answeredIn(load, '3') > rejected(load):
 		remedy = "The load follows no redirect. Give --load the final path (a trailing slash?), or use --load-header to avoid a redirect to HTTPS or a login."
 	}
 	j.find(report.Finding{
 		ID: report.LoadRejected, Severity: report.SeverityWarning, Basis: report.Observed,
-		Message: fmt.Sprintf("The app turned away %s of %s (%s), so it never did that work.", share, what, outcomesInWords(load)),
+		Message: fmt.Sprintf("%s (%s), %s.", what, outcomesInWords(load), did),
 		Remedy:  remedy,
 	})
 	if !j.waives(report.LoadRejected) {
-		j.doubt(fmt.Sprintf("%s of %s was rejected (%s)", share, what, outcomesInWords(load)))
+		j.doubt(fmt.Sprintf("%s of %s was rejected (%s)", share, which, outcomesInWords(load)))
 	}
 }
 

@@ -14,6 +14,10 @@ func (j *judgement) diagnose(s *subject) {
 		s.doubt = s.title() + " was skipped: " + *s.Skipped
 		return
 	}
+	if s.stream.Crowded {
+		j.note("The samples queued behind each other, as they do at a busy event loop that takes one connection a turn. " +
+			"That load counts as a warm-up, and was repeated with one probe in flight at a time.")
+	}
 	if s.limiter.seen() {
 		j.judgeRateLimit(s)
 	}

@@ -129,7 +129,10 @@ func (j *judgement) judgeExit(detail string) {
 	finding := report.Finding{
 		ID: report.AppExited, Severity: report.SeverityWarning, Basis: report.Observed,
 		Message: fmt.Sprintf("The app ended by itself (%s) %s into the run.", detail, j.Ended.At),
-		Remedy:  "Its last lines of output are on standard error. The command must stay in the foreground, as a container's does.",
+		Remedy:  "Whatever it printed last is on standard error.",
+	}
+	if detail == "exit status 0" {
+		finding.Remedy = "It seems to have gone into the background. The command must stay in the foreground, as a container's does."
 	}
 	for _, s := range j.subjects {
 		if s.seen.anyPassed() {

@@ -2,6 +2,7 @@ package advice
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/probebench/probebench/report"
 )
@@ -15,11 +16,17 @@ type rateLimiting struct {
 	// cleared says that such a success followed ours, with the load still on.
 	// One that came after the load shows nothing: the app may have been shedding.
 	cleared bool
+	// interval is how often a limiter that does not answer 429 seemed to let a sample through.
+	interval report.Millis
 }
 
 func (r rateLimiting) seen() bool { return r.ours+r.kubelets > 0 }
 
 func (s *subject) withoutOwnRateLimits(samples []report.Sample) ([]report.Sample, rateLimiting) {
+	if interval := s.hiddenLimit(samples); interval > 0 {
+		kept := slices.DeleteFunc(slices.Clone(samples), mayBeLimited)
+		return kept, rateLimiting{ours: len(samples) - len(kept), interval: interval}
+	}
 	// What a limit does at one period says something of a longer or a shorter one, but not of both.
 	var faster, slower bool
 	if s.SentWith != nil {
@@ -52,6 +59,12 @@ func (j *judgement) judgeRateLimit(s *subject) {
 		Remedy: "Exempt the health route from the rate limiter, or serve it on a port of its own.",
 	}
 	switch limiter := s.limiter; {
+	case limiter.interval > 0:
+		finding.Basis = report.Inferred
+		finding.Message = fmt.Sprintf("The health route turned away %s, and let one through about every %s. That is how a rate limiter acts "+
+			"(nginx's answers 503), and the kubelet probes less often.", counted(limiter.ours, "sample"), limiter.interval)
+		finding.Remedy += fmt.Sprintf(" To send only what the kubelet would, add --sample-rate 0 --idle %ds.", leastSamples*s.Settings.PeriodSeconds)
+		s.doubt = "the samples seem to have met a rate limit that the kubelet would not"
 	case limiter.kubelets > 0:
 		finding.Severity = report.SeverityError
 		finding.Message = fmt.Sprintf("The health route answered 429 to %s that came at the kubelet's own pace, "+

@@ -114,29 +114,32 @@ func (j *judgement) failSummary() string {
 		summary = "The " + listed(roles) + " check " + first.headline
 	}
 	if len(effects) > 0 {
-		summary += "; the kubelet would " + listed(effects)
+		if len(effects) == 2 && strings.HasPrefix(effects[0], "would ") {
+			effects[1] = strings.TrimPrefix(effects[1], "would ")
+		}
+		summary += "; the kubelet " + listed(effects)
 	}
 	return summary + "."
 }
 
-// likelyPerHour is the rate of trips that the summary states as a fact.
+// likelyPerHour is the rate of trips from which the summary names them.
 const likelyPerHour = 1
 
 func (s *subject) effect() string {
 	if !s.failing || !s.AlwaysFails && s.TripShare == 0 && (s.RestartsPerHour == nil || s.RestartsPerHour.Estimate < likelyPerHour) {
 		return ""
 	}
-	often := ""
-	if !s.AlwaysFails && max(s.TripShare, s.MissRate) < 0.5 {
-		often = " now and then"
+	modal := "would "
+	if !s.AlwaysFails && s.TripShare < 1 && s.MissRate < 0.5 {
+		modal = "may "
 	}
 	switch {
 	case s.Role != targets.Readiness:
-		return "restart the container" + often
+		return modal + "restart the container"
 	case s.hopeless():
-		return "never mark the pod ready"
+		return "would never mark the pod ready"
 	}
-	return "mark the pod unready" + often
+	return modal + "mark the pod unready"
 }
 
 func (j *judgement) passSummary() string {

@@ -55,7 +55,7 @@ func (r *run) findLimit(ctx context.Context, streams []*stream) {
 	// Under a few requests a step, no queue can show.
 	least := 4 / step.Length.Seconds()
 	for s := (search{}); step.Shape.Rate > 0 && ctx.Err() == nil; {
-		stage := r.loaded(ctx, report.StageLimitStep, step, streams)
+		stage := r.loadedWithCare(ctx, report.StageLimitStep, step, streams)
 		recovered := r.rest(ctx, streams)
 		r.takeLoad(stage)
 		if ctx.Err() != nil {

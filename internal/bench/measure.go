@@ -14,7 +14,7 @@ func (r *run) measure(ctx context.Context, streams []*stream) {
 	var stage int
 	goesOn := func() bool { return ctx.Err() == nil && r.record.Stages[stage].Stopped == "" }
 	if r.Warmup > 0 {
-		stage = r.loaded(ctx, report.StageWarmup, Step{Length: r.Warmup, Shape: r.Steps[0].Shape}, streams)
+		stage = r.loadedWithCare(ctx, report.StageWarmup, Step{Length: r.Warmup, Shape: r.Steps[0].Shape}, streams)
 	}
 	for i, step := range r.Steps {
 		if i > 0 || r.Warmup > 0 {
@@ -23,7 +23,7 @@ func (r *run) measure(ctx context.Context, streams []*stream) {
 			}
 			r.takeLoad(stage)
 		}
-		stage = r.loaded(ctx, report.StageMeasured, step, streams)
+		stage = r.loadedWithCare(ctx, report.StageMeasured, step, streams)
 	}
 	if r.load == nil {
 		return

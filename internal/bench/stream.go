@@ -55,6 +55,8 @@ type stream struct {
 	// least is the least idle latency, and passed whether it is that of a pass.
 	least  time.Duration
 	passed bool
+	// crowded says that samples have queued behind each other.
+	crowded bool
 	// limitedAt is when the first 429 came.
 	limitedAt time.Time
 	rejection *report.HostRejection
@@ -156,7 +158,7 @@ func (s *stream) pace() pace {
 	if gap == 0 {
 		gap = min(max(gapFactor*s.least, shortestGap), longestGap)
 	}
-	return pace{gap: max(gap, s.leastGap), serial: !s.passed || s.least > dearCheck || s.leastGap > 0}
+	return pace{gap: max(gap, s.leastGap), serial: !s.passed || s.least > dearCheck || s.crowded || s.leastGap > 0}
 }
 
 // quietUntil is the end of the period of silence after a 429.
@@ -270,7 +272,7 @@ func (s *stream) record() report.Stream {
 	}
 	return report.Stream{
 		ID: s.first().id, Endpoint: s.first().Prober.Endpoint(s.request),
-		Gap: report.MillisOf(pace.gap), Cap: report.MillisOf(s.sampleCap(report.StageMeasured)), Serial: pace.serial,
+		Gap: report.MillisOf(pace.gap), Cap: report.MillisOf(s.sampleCap(report.StageMeasured)), Serial: pace.serial, Crowded: s.crowded,
 		Samples: samples, Kubelet: s.kubelet, HostRejection: s.rejection,
 	}
 }

@@ -1,6 +1,7 @@
 package bench_test
 
 import (
+	"math/rand/v2"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/probebench/probebench/internal/advice"
+	"github.com/probebench/probebench/internal/bench"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
 )
@@ -155,4 +157,91 @@ func TestLimitsThatAreHardToFind(t *testing.T) {
 		loading(&plan, 10, func() { requests.Add(1) })
 		expect(t, judged(t.Context(), t, plan), report.Inconclusive, report.Overload)
 	})
+}
+
+// eventLoop takes one connection a turn, and a turn is long while there is load.
+func eventLoop(turn time.Duration) bench.Plan {
+	var loadedAt atomic.Int64
+	accepting := make(chan struct{}, 1)
+	p := newModel(func(age time.Duration) int {
+		accepting <- struct{}{}
+		defer func() { <-accepting }()
+		if time.Since(time.Unix(0, loadedAt.Load())) < 150*time.Millisecond {
+			return taking(turn)(age)
+		}
+		return http.StatusOK
+	}).plan(targets.Liveness)
+	loading(&p, 10, func() {
+		loadedAt.Store(time.Now().UnixNano())
+		time.Sleep(turn)
+	})
+	return p
+}
+
+func TestSamplesThatQueueBehindEachOther(t *testing.T) {
+	for turn, wantTimeout := range map[time.Duration]int{130 * time.Millisecond: 0, 400 * time.Millisecond: 0, 3 * time.Second: 5} {
+		inBubble(t, turn.String(), func(t *testing.T) {
+			record := judged(t.Context(), t, eventLoop(turn))
+			if p := record.Probes[0]; wantTimeout == 0 {
+				expect(t, record, report.Pass)
+			} else if expect(t, record, report.Fail, report.SlowUnderLoad); p.Recommended == nil || p.Recommended.TimeoutSeconds != wantTimeout {
+				t.Errorf("recommended %+v, want a timeout of %d s", p.Recommended, wantTimeout)
+			}
+		})
+	}
+	for name, app := range map[string]func() *model{
+		"pauses":                func() *model { return pausing(time.Millisecond, 4*time.Second, 12*time.Second) },
+		"slow under load alone": func() *model { return newModel(after(6*time.Second, taking(5*time.Second))) },
+	} {
+		inBubble(t, name+" is not that", func(t *testing.T) {
+			plan := app().plan(targets.Liveness)
+			loading(&plan, 10, func() {})
+			if record := judged(t.Context(), t, plan); record.Verdict != report.Fail || record.Streams[0].Crowded {
+				t.Errorf("%s, crowded: %t", record.Verdict, record.Streams[0].Crowded)
+			}
+		})
+	}
+}
+
+func TestLimiterThatAnswers503(t *testing.T) {
+	// Each says whether the nth request passes.
+	type gate func(age time.Duration, n int) bool
+	bucket := func(burst float64) gate {
+		tokens, last := burst, time.Duration(0)
+		return func(age time.Duration, _ int) bool {
+			if tokens, last = min(tokens+(age-last).Seconds(), burst), age; tokens < 1 {
+				return false
+			}
+			tokens--
+			return true
+		}
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	for name, test := range map[string]struct {
+		passes  gate
+		verdict report.Verdict
+		finding report.FindingID
+	}{
+		"one a second":      {bucket(1), report.Inconclusive, report.RateLimited},
+		"with a burst":      {bucket(20), report.Inconclusive, report.RateLimited},
+		"flaky":             {func(time.Duration, int) bool { return random.IntN(4) == 0 }, report.Fail, report.FailsWhenIdle},
+		"every other fails": {func(_ time.Duration, n int) bool { return n%2 == 0 }, report.Fail, report.FailsWhenIdle},
+		"late to come up": {func(age time.Duration, _ int) bool {
+			return age > 4*time.Second && age < 6*time.Second || age > 20*time.Second
+		}, report.Fail, report.FailsWhenIdle},
+		"down for a while": {func(age time.Duration, _ int) bool { return age < 10*time.Second || age > 25*time.Second }, report.Fail, report.FailsWhenIdle},
+	} {
+		inBubble(t, name, func(t *testing.T) {
+			var mu sync.Mutex
+			n := 0
+			expect(t, judged(t.Context(), t, newModel(func(age time.Duration) int {
+				mu.Lock()
+				defer mu.Unlock()
+				if n++; test.passes(age, n) {
+					return http.StatusOK
+				}
+				return http.StatusServiceUnavailable
+			}).plan(targets.Liveness)), test.verdict, test.finding)
+		})
+	}
 }

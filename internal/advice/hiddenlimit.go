@@ -1,0 +1,70 @@
+package advice
+
+import (
+	"cmp"
+	"math"
+	"net/http"
+	"slices"
+
+	"github.com/probebench/probebench/prober"
+	"github.com/probebench/probebench/report"
+)
+
+// mayBeLimited knows the answers that rate limiters give instead of a 429.
+func mayBeLimited(s report.Sample) bool {
+	return s.Cause == prober.CauseClosed ||
+		s.Cause == prober.CauseStatus && (s.Status == http.StatusServiceUnavailable || s.Status == http.StatusForbidden)
+}
+
+// hiddenLimit is the interval of a rate limiter that does not answer 429, or 0.
+// A limiter lets requests through by the clock, which a flaky route does not.
+// One that is slower than the kubelet is as good as a failing route.
+func (s *subject) hiddenLimit(samples []report.Sample) report.Millis {
+	sent := slices.DeleteFunc(slices.Clone(samples), func(sample report.Sample) bool {
+		stage := s.stages[sample.Stage]
+		return stage.Kind != report.StageIdle && (stage.Kind != report.StageMeasured || stage.Load != nil)
+	})
+	if !slices.ContainsFunc(sent, mayBeLimited) {
+		return 0
+	}
+	// The kubelet stream draws on the same allowance.
+	last := sent[len(sent)-1].Sent
+	for _, stream := range s.stream.Kubelet {
+		sent = append(sent, slices.DeleteFunc(slices.Clone(stream), func(sample report.Sample) bool { return sample.Sent > last })...)
+	}
+	slices.SortFunc(sent, func(a, b report.Sample) int { return cmp.Compare(a.Sent, b.Sent) })
+	sent = sent[max(slices.IndexFunc(sent, mayBeLimited)-1, 0):]
+
+	var passes []report.Millis
+	previous, soonestPass, latestRefusal := sent[0].Sent, report.Millis(math.Inf(1)), report.Millis(0)
+	for _, sample := range sent[1:] {
+		if !sample.Outcome.Passed() {
+			latestRefusal = max(latestRefusal, sample.Sent-previous)
+			continue
+		}
+		soonestPass = min(soonestPass, sample.Sent-previous)
+		previous, passes = sample.Sent, append(passes, sample.Sent)
+	}
+	if len(passes) < 4 || 10*len(passes) > 8*len(sent) {
+		return 0
+	}
+
+	interval := (passes[len(passes)-1] - passes[0]) / report.Millis(len(passes)-1)
+	const clockTolerance report.Millis = 10
+	keepsDistance := latestRefusal < soonestPass+clockTolerance
+	refills := interval > 3*s.stream.Gap && drift(passes, interval) < 2*s.stream.Gap && latestRefusal < 2*interval
+	if (keepsDistance || refills) && interval.Duration() < s.Settings.Period() {
+		return interval
+	}
+	return 0
+}
+
+// drift is how far some times stray, from earliest to latest, from a steady beat.
+func drift(times []report.Millis, beat report.Millis) report.Millis {
+	var earliest, latest report.Millis
+	for i, at := range times {
+		off := at - times[0] - beat*report.Millis(i)
+		earliest, latest = min(earliest, off), max(latest, off)
+	}
+	return latest - earliest
+}
