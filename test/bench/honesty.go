@@ -21,7 +21,7 @@ func (l *lab) probeUnderLoad(ctx context.Context) error {
 		var runs []*report.Record
 		for range l.rounds {
 			record, err := l.command(ctx, words("probebench run %s --sample-rate 100 --idle %s --warmup %s -d %[2]s --recovery 0 -o json --load %[4]s %s",
-				l.app.url("/slow"), l.window, settling, l.nginx.url(), shape)).record()
+				l.app.url("/slow"), l.window, 2*settling, l.nginx.url(), shape)).record()
 			if err != nil {
 				return err
 			}
