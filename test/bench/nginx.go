@@ -56,7 +56,8 @@ func startNginx(ctx context.Context) (*nginx, error) {
 		return nil, err
 	}
 	config := filepath.Join(n.dir, "nginx.conf")
-	n.cmd = exec.Command("nginx", "-p", n.dir, "-c", config, "-e", "stderr")
+	// nginx gives way at once to the app on its core, or its work would show in the probes' latency.
+	n.cmd = exec.Command("chrt", "--idle", "0", "nginx", "-p", n.dir, "-c", config, "-e", "stderr")
 	n.cmd.Stderr, n.cmd.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	if err = os.WriteFile(config, fmt.Appendf(nil, nginxConfig, n.address), 0o600); err == nil {
 		err = n.cmd.Start()
