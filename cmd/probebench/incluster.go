@@ -38,11 +38,14 @@ func (o *runOptions) measureInCluster(ctx context.Context, e *experiment, args [
 // explainNoRecord keeps a Job that was lost from passing for bad usage.
 func (o *runOptions) explainNoRecord(err error) error {
 	ended, isEnded := errors.AsType[*job.NoRecordError](err)
-	if !isEnded || ended.ExitStatus == int(exitUsage) {
+	switch {
+	case !isEnded, ended.ExitStatus == int(exitUsage):
 		return err
+	case ended.Lost() || ended.ExitStatus == int(exitInconclusive):
+		o.console.warn(err.Error())
+		return exitInconclusive
 	}
-	o.console.warn(err.Error())
-	return exitInconclusive
+	return fmt.Errorf("%w; is %s probebench's image, built for the nodes' architecture?", err, o.target.cluster.image)
 }
 
 // returnRecord ends a run in a Job whose log is being followed.
@@ -74,7 +77,7 @@ func (o *runOptions) creations(ctx context.Context, e *experiment, args []string
 	}
 	lines := bundle.Describe()
 	if flags.clone {
-		lines = append(lines, fmt.Sprintf("a Job with a clone of pod %s, for each start. %s", e.live.pod.PodName(), cluster.CloneNotice))
+		lines = append(lines, fmt.Sprintf("a Job with a clone of pod %s, for each start; probes and load go to its IP. %s", e.live.pod.PodName(), cluster.CloneNotice))
 	}
 	return lines, nil
 }

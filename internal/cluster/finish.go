@@ -31,6 +31,9 @@ func (s *Session) Finish(ctx context.Context, record *report.Record) {
 	}
 	if s.options.Clone {
 		record.Pod.CloneOf, record.Pod.Name, record.Pod.Node = record.Pod.Name, way.pod.Name, way.pod.Spec.NodeName
+		if len(record.Pod.Events) > 0 {
+			record.Pod.Notes = append(record.Pod.Notes, "The events are those of the original pod.")
+		}
 		if neverPassed(record) {
 			record.Pod.Notes = append(record.Pod.Notes, "A clone has none of the pod's labels, so a NetworkPolicy may have kept it from what it needs.")
 		}

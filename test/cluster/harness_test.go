@@ -86,6 +86,7 @@ func (l *lab) apply(manifest string) {
 type app struct {
 	name string
 	args string
+	env  string
 	// container holds further keys of the container, above all its probes.
 	container []string
 }
@@ -106,10 +107,10 @@ spec:
           image: localhost/app
           imagePullPolicy: Never
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
-          env: [{name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}]
+          env: [{name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}, %s]
           args: [%s]
           %s
-`, cmp.Or(a.name, "api"), a.args, strings.Join(a.container, "\n          "))
+`, cmp.Or(a.name, "api"), a.env, a.args, strings.Join(a.container, "\n          "))
 }
 
 func probe(role, handler string, settings ...string) string {

@@ -103,6 +103,21 @@ func TestAnExecProbeThatTimesOutIsEnded(t *testing.T) {
 	}
 }
 
+// The admin port stands in for Istio's agent.
+func TestLoadGoesToThePortThatIstioRewrote(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	pod := l.start(app{
+		env:       `{name: ISTIO_KUBE_APP_PROBERS, value: '{"/app-health/web/readyz": {"httpGet": {"path": "/healthz", "port": 8080}}}'}`,
+		container: []string{probe("readiness", "httpGet: {path: /app-health/web/readyz, port: 8081}", "periodSeconds: 1", "timeoutSeconds: 3", unarmed)},
+	})
+	l.await("the pod to be ready", func() bool { return l.status(pod).Ready })
+	l.settle("--load", "/work", "-d", "3s").want(report.Pass).wantText("from httpGet :8080/healthz to httpGet :8081/app-health/web/readyz")
+	if l.served(pod).Requests == 0 {
+		t.Error("the app got no load")
+	}
+}
+
 func TestAClone(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)

@@ -19,6 +19,7 @@ import (
 )
 
 const (
+	nodeIP     = "10.88.0.1"
 	twoWorkers = "-workers=2"
 	token      = "s3cr3t-$(HOME)"
 )
@@ -170,12 +171,22 @@ func (l *lab) delete(pod string) {
 	}
 }
 
+func TestAJobThatIsKeptFromAReadyPodBlamesTheNetwork(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.reserve(inCluster)
+	pod := l.deploy("-only-from="+nodeIP, probe("readiness", httpGet("/"), "periodSeconds: 1", "timeoutSeconds: 3"))
+	l.await("the pod to be ready", func() bool { return l.status(pod).Ready })
+	l.run(inCluster...).want(report.Inconclusive, report.UnreachableFromJob)
+}
+
 func TestAJobThatCannotStartSaysWhy(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
 	l.reserve(inCluster)
 	l.deploy("", bystander)
 	l.run("--in-cluster", "--image", "localhost/absent").wantRefusal("cannot pull image localhost/absent")
+	l.run("--in-cluster", "--image", "localhost/pause").wantRefusal("is localhost/pause probebench's image")
 
 	l.apply(`{apiVersion: v1, kind: LimitRange, metadata: {name: huge}, spec: {limits: [{type: Container, defaultRequest: {ephemeral-storage: 1Pi}}]}}`)
 	l.run(inCluster...).wantRefusal("cannot be scheduled")

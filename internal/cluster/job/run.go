@@ -56,6 +56,12 @@ func (e *NoRecordError) Error() string {
 	return "the Job ended without a record: " + e.Reason
 }
 
+// Lost says that the pod was taken away or its process killed.
+func (e *NoRecordError) Lost() bool {
+	const killed, terminated = 128 + 9, 128 + 15
+	return e.ExitStatus < 0 || e.ExitStatus == killed || e.ExitStatus == terminated
+}
+
 // Run runs a prober's Job, says each line of its log, and returns its record.
 // When ctx ends the prober is interrupted, and still reports what it measured.
 // A record comes back beside an error where only the removal failed.

@@ -45,6 +45,8 @@ func (c *Client) explain(err error, verb, resource string) error {
 	// Quotas and admission answer 403 too, and their own words are the best.
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot "):
 		return &PermissionError{Verb: verb, Resource: resource, Namespace: c.Namespace}
+	case apierrors.IsNotFound(err) && strings.Contains(err.Error(), "could not find the requested resource"):
+		return fmt.Errorf("the cluster has no %s: %w", resource, err)
 	case apierrors.IsNotFound(err):
 		return fmt.Errorf("%w in namespace %s", err, c.Namespace)
 	case apierrors.IsUnauthorized(err):

@@ -35,12 +35,13 @@ func main() {
 	host := flag.String("host", "", "the address to listen on")
 	workers := flag.Int("workers", 1000, "how many requests are served at once")
 	startAfter := flag.Duration("start-after", 0, "how long it takes to listen")
+	onlyFrom := flag.String("only-from", "", "hang up on all HTTP clients but this IP, as a mesh does on strangers")
 	flag.Parse()
 
 	time.Sleep(*startAfter)
 	fillAcceptQueue()
 	listen := func(host, port string) net.Listener { return must(net.Listen("tcp", net.JoinHostPort(host, port))) }
-	s := &server{workers: make(chan struct{}, *workers)}
+	s := &server{workers: make(chan struct{}, *workers), onlyFrom: *onlyFrom}
 	checks := grpc.NewServer()
 	health.RegisterHealthServer(checks, healthServer{server: s})
 	// The tests take the admin port to mean that all are open.

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 )
@@ -16,7 +17,8 @@ import (
 // server queues requests for its workers in the order of their arrival, and
 // like a synchronous server works on them even if their client has left.
 type server struct {
-	workers chan struct{}
+	workers  chan struct{}
+	onlyFrom string
 
 	mu   sync.Mutex
 	seen seen
@@ -38,6 +40,10 @@ func (s *server) occupy(work func()) {
 
 // ServeHTTP waits for the query's "delay", and then does what the path says.
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if s.onlyFrom != "" && !strings.HasPrefix(r.RemoteAddr, s.onlyFrom+":") {
+		hangUp(w, func(*net.TCPConn) {})
+		return
+	}
 	if r.URL.Path == "/work" {
 		s.count(r)
 	}
