@@ -208,19 +208,3 @@ func TestBaseline(t *testing.T) {
 		t.Errorf("a baseline of another check gives a %s", record.Verdict)
 	}
 }
-
-// The cost should grow no faster than the record.
-func BenchmarkJudge(b *testing.B) {
-	for _, minutes := range []float64{6, 60} {
-		var starts []float64
-		for at := 6.0; at < minutes*60; at += 8 {
-			starts = append(starts, at)
-		}
-		m := probed(timings(10, 1, 3), timings(5, 1, 3)).loaded(minutes*60, stalling(2, starts...))
-		b.Run(fmt.Sprintf("%gm", minutes), func(b *testing.B) {
-			for b.Loop() {
-				Judge(m.Record)
-			}
-		})
-	}
-}

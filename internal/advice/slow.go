@@ -58,8 +58,8 @@ func (s *subject) slowWhenIdle(t timeline, counts tally) report.Finding {
 const overloadRemedy = "Add workers or replicas, or shed load with a bounded queue. --find-limit finds the rate that this pod can take."
 
 func overloadInWords(stage report.Stage, g growth) string {
-	return fmt.Sprintf("%s arrived and the app answered %s a second, so the queue grew to %s in %s.",
-		capitalised(loadInWords(stage.Load)), number(g.answerRate), counted(g.to, "request"), g.span)
+	return fmt.Sprintf("Offered %s, the app answered %s a second. After %s the queue stood at %s.",
+		loadInWords(stage.Load), number(g.answerRate), g.span, counted(g.to, "request"))
 }
 
 // waitsInGrowingQueue tells a probe that the load's queue holds up from one

@@ -51,7 +51,7 @@ func startupBudget(p subject) *report.Finding {
 		ID: report.StartupBudget, Severity: report.SeverityNote,
 		Message: fmt.Sprintf("With no startup probe, the app is sure to get only %d s to start before liveness restarts it.",
 			p.Settings.StartBudgetSeconds()),
-		Remedy: "If a start can take longer, add a startupProbe. To time one, give probebench run the app's command after --.",
+		Remedy: "If a start can take longer, add a startupProbe. To time one, give probebench run the app's command after --, or --clone.",
 	}
 }
 
