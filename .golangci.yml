@@ -100,6 +100,13 @@ linters:
               desc: only internal/cluster talks to a cluster
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # These run subtests, which thelper takes for helpers.
+      - linters: [thelper]
+        source: '^\s*(in|inBubble)\(t, '
+
+issues:
+  max-same-issues: 0
 
 formatters:
   enable: [gofmt, goimports]

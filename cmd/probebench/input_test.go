@@ -42,7 +42,7 @@ func TestBadInputNamesItsCauseAndSendsNothing(t *testing.T) {
 		"ports.yaml":     pod + "      readinessProbe: {tcpSocket: {port: " + secondPort + "}}\n",
 		"broken.yaml":    pod + "     readinessProbe: [\n",
 		"chart.yaml":     fmt.Sprintf(podOnPort, "{{ .Values.port }}"),
-		"unprobed.yaml":  pod[:strings.Index(pod, "      livenessProbe")],
+		"unprobed.yaml":  strings.Split(pod, "      livenessProbe")[0],
 		"truncated.json": `{"schemaVersion": 1, "verdict": "pa`,
 		"future.json":    `{"schemaVersion": 99}`,
 	} {

@@ -19,7 +19,6 @@ func FuzzFlagValues(f *testing.F) {
 	for _, seed := range []string{"30s:100,1m:500", "8080=18080", "[::1]:80", "1%", "0.01", "Name: value", "NaN", "1s:Inf", "[]:1", "a: b\r\nc: d"} {
 		f.Add(seed)
 	}
-	isPort := func(port int) bool { return port >= 1 && port <= 65535 }
 	f.Fuzz(func(t *testing.T, text string) {
 		steps, _ := parseStages(text, 0)
 		for _, step := range steps {
@@ -27,15 +26,7 @@ func FuzzFlagValues(f *testing.F) {
 				t.Errorf("the stage %+v", step)
 			}
 		}
-		if host, port, err := parseAddress(text); err == nil && (host == "" || port != 0 && !isPort(port)) {
-			t.Errorf("the address %q, %d", host, port)
-		}
-		ports, _ := parsePortMap(strings.Split(text, ","))
-		for pod, local := range ports {
-			if !isPort(pod) || !isPort(local) {
-				t.Errorf("the ports %d=%d", pod, local)
-			}
-		}
+		checkPorts(t, text)
 		var value, again share
 		if value.Set(text) == nil && (value < 0 || value >= 1 || again.Set(value.String()) != nil) {
 			t.Errorf("the share %s", &value)
@@ -47,4 +38,18 @@ func FuzzFlagValues(f *testing.F) {
 			}
 		}
 	})
+}
+
+func checkPorts(t *testing.T, text string) {
+	t.Helper()
+	isPort := func(port int) bool { return port >= 1 && port <= 65535 }
+	if host, port, err := parseAddress(text); err == nil && (host == "" || port != 0 && !isPort(port)) {
+		t.Errorf("the address %q, %d", host, port)
+	}
+	ports, _ := parsePortMap(strings.Split(text, ","))
+	for pod, local := range ports {
+		if !isPort(pod) || !isPort(local) {
+			t.Errorf("the ports %d=%d", pod, local)
+		}
+	}
 }

@@ -8,11 +8,12 @@ import (
 	"github.com/probebench/probebench/report"
 )
 
+// blindPause is long enough to hide a stall of the app.
+const blindPause report.Millis = 500
+
 const (
-	// blindPause is long enough to hide a stall of the app.
-	blindPause     report.Millis = 500
-	mostBlindShare               = 0.05
-	mostThrottled                = 0.1
+	mostBlindShare = 0.05
+	mostThrottled  = 0.1
 	// busyCores is where the goroutine that paces the load can be the limit.
 	busyCores = 0.85
 )

@@ -118,10 +118,11 @@ func (j *judgement) recommendStartup(c *container, killed *subject) {
 		settings.InitialDelaySeconds = max(delay, delays[0])
 		settings = allowing(settings, needed)
 		if c.survivesStarts(guard, settings) {
+			why := ""
 			if i > 0 {
-				reason += " The delay keeps it from passing before the app has really loaded."
+				why = " The delay keeps it from passing before the app has really loaded."
 			}
-			j.giveStartup(c, killed, settings, reason)
+			j.giveStartup(c, killed, settings, reason+why)
 			return
 		}
 	}

@@ -19,7 +19,7 @@ func (r *run) loadedWithCare(ctx context.Context, kind report.StageKind, step St
 	loadWait, known := longestLoadWait(r.record.Stages[stage])
 	crowded := false
 	for _, s := range streams {
-		if known && ctx.Err() == nil && climbingWait(s.since(stage, 0)) > max(2*loadWait, s.timeout()/2) {
+		if known && !isOver(ctx) && climbingWait(s.since(stage, 0)) > max(2*loadWait, s.timeout()/2) {
 			s.sendSingly()
 			crowded = true
 		}

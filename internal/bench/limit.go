@@ -54,11 +54,11 @@ func (r *run) findLimit(ctx context.Context, streams []*stream) {
 
 	// Under a few requests a step, no queue can show.
 	least := 4 / step.Length.Seconds()
-	for s := (search{}); step.Shape.Rate > 0 && ctx.Err() == nil; {
+	for s := (search{}); step.Shape.Rate > 0 && !isOver(ctx); {
 		stage := r.loadedWithCare(ctx, report.StageLimitStep, step, streams)
 		recovered := r.rest(ctx, streams)
 		r.takeLoad(stage)
-		if ctx.Err() != nil {
+		if isOver(ctx) {
 			r.record.Stages[stage].Kind = report.StageWarmup // cut short, so it neither held nor broke
 			break
 		}

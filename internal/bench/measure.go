@@ -12,7 +12,7 @@ import (
 // measure runs the warm-up, the measured stages and the recovery.
 func (r *run) measure(ctx context.Context, streams []*stream) {
 	var stage int
-	goesOn := func() bool { return ctx.Err() == nil && r.record.Stages[stage].Stopped == "" }
+	goesOn := func() bool { return !isOver(ctx) && r.record.Stages[stage].Stopped == "" }
 	if r.Warmup > 0 {
 		stage = r.loadedWithCare(ctx, report.StageWarmup, Step{Length: r.Warmup, Shape: r.Steps[0].Shape}, streams)
 	}
@@ -33,7 +33,7 @@ func (r *run) measure(ctx context.Context, streams []*stream) {
 	}
 
 	r.load.Set(load.Shape{})
-	if r.Recovery > 0 && ctx.Err() == nil {
+	if r.Recovery > 0 && !isOver(ctx) {
 		start := time.Now()
 		r.watchRecovery(ctx, streams, r.Recovery, func(stage int) bool {
 			unsettled := slices.ContainsFunc(streams, func(s *stream) bool { return s.beganToMiss(stage, r.at(time.Now())) })
@@ -97,11 +97,11 @@ func (r *run) loaded(ctx context.Context, kind report.StageKind, step Step, stre
 			d.closeTick()
 			return stage
 		}
-		if ctx.Err() != nil {
+		if isOver(ctx) {
 			d.takeOff()
 		}
 		stopped := d.poll()
-		if sending && (stopped != "" || ctx.Err() != nil || d.fullFor() >= length && (kind != report.StageLimitStep || d.canTell())) {
+		if sending && (stopped != "" || isOver(ctx) || d.fullFor() >= length && (kind != report.StageLimitStep || d.canTell())) {
 			r.record.Stages[stage].Stopped, sending = stopped, false
 			r.stopSending(g)
 		}

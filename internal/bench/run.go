@@ -90,7 +90,7 @@ func Run(ctx context.Context, plan Plan, record *report.Record) error {
 	err := r.stages(ctx)
 	generator := r.watch.Stop()
 	r.snapshot(generator)
-	if ctx.Err() == nil {
+	if !isOver(ctx) {
 		return err
 	}
 	record.Ended = &report.Ending{At: r.at(<-endedAt), Reason: report.EndInterrupted}
@@ -102,7 +102,7 @@ func Run(ctx context.Context, plan Plan, record *report.Record) error {
 
 func (r *run) stages(ctx context.Context) error {
 	ready, err := r.bringUp(ctx)
-	if err != nil || ctx.Err() != nil {
+	if err != nil || isOver(ctx) {
 		return err
 	}
 	streams := r.idle(ctx)
@@ -110,7 +110,7 @@ func (r *run) stages(ctx context.Context) error {
 		r.noteHopeless(ready)
 		return nil
 	}
-	if ctx.Err() != nil {
+	if isOver(ctx) {
 		return nil
 	}
 
@@ -127,7 +127,7 @@ func (r *run) stages(ctx context.Context) error {
 	if err := r.sumLoad(); err != nil {
 		return err
 	}
-	if r.HangTest > 0 && ctx.Err() == nil {
+	if r.HangTest > 0 && !isOver(ctx) {
 		return r.hangTest(ctx, streams)
 	}
 	return nil
@@ -276,3 +276,6 @@ func earliest(a, b time.Time) time.Time {
 	}
 	return a
 }
+
+// isOver says that the run was ended early, which is no error: what it has is kept.
+func isOver(ctx context.Context) bool { return ctx.Err() != nil }

@@ -32,9 +32,9 @@ func expect(t *testing.T, record *report.Record, verdict report.Verdict, finding
 	}
 }
 
-func spacedBy(times []time.Duration, gap time.Duration) bool {
+func aPeriodApart(times []time.Duration) bool {
 	for i := 1; i < len(times); i++ {
-		if times[i]-times[i-1] != gap {
+		if times[i]-times[i-1] != targets.DefaultSettings().Period() {
 			return false
 		}
 	}
@@ -89,7 +89,7 @@ func TestHungApp(t *testing.T) {
 		if app.mostOpen != 32 || record.Probes[0].Latency.AtLeast != 20_000 || load.onFor() < lastSent+20*time.Second {
 			t.Errorf("%d in flight, capped at %s, load on for %s with the last sample at %s", app.mostOpen, record.Probes[0].Latency.AtLeast, load.onFor(), lastSent)
 		}
-		if kubelet := within(app.kubelet, record, report.StageMeasured); !spacedBy(kubelet, 10*time.Second) {
+		if kubelet := within(app.kubelet, record, report.StageMeasured); !aPeriodApart(kubelet) {
 			t.Errorf("the kubelet stream went at %v", kubelet)
 		}
 	})
@@ -111,7 +111,7 @@ func TestKubeletsPace(t *testing.T) {
 		plan.SampleRate = new(0.0)
 		record := judged(t.Context(), t, plan)
 		expect(t, record, report.Pass)
-		if sent := within(slices.Concat(app.samples, app.kubelet), record, report.StageMeasured); !spacedBy(sent, 10*time.Second) {
+		if sent := within(slices.Concat(app.samples, app.kubelet), record, report.StageMeasured); !aPeriodApart(sent) {
 			t.Errorf("requests went at %v", sent)
 		}
 	})
@@ -124,7 +124,7 @@ func TestKubeletsPace(t *testing.T) {
 		})
 		expect(t, judged(t.Context(), t, app.plan(targets.Liveness)), report.Pass, report.RateLimited)
 		sent := slices.DeleteFunc(slices.Concat(app.samples, app.kubelet), func(at time.Duration) bool { return at < 6200*time.Millisecond })
-		if !spacedBy(sent, 10*time.Second) || sent[0] < 16*time.Second {
+		if !aPeriodApart(sent) || sent[0] < 16*time.Second {
 			t.Errorf("requests went at %v", sent)
 		}
 	})
@@ -225,7 +225,7 @@ func TestHangTestProbesAtTheKubeletsPaceOnly(t *testing.T) {
 		plan.Steps, plan.HangTest, plan.Freezer = []bench.Step{{Length: time.Second}}, 45*time.Second, freezer
 		record := judged(t.Context(), t, plan)
 		expect(t, record, report.Fail, report.BlindProbe)
-		if sent := within(slices.Concat(app.samples, app.kubelet), record, report.StageHangTest); len(sent) != 5 || !spacedBy(sent, 10*time.Second) || freezer.times != 1 {
+		if sent := within(slices.Concat(app.samples, app.kubelet), record, report.StageHangTest); len(sent) != 5 || !aPeriodApart(sent) || freezer.times != 1 {
 			t.Errorf("requests went at %v, and the app was thawed %d times", sent, freezer.times)
 		}
 	})

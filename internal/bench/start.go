@@ -32,7 +32,7 @@ func (r *run) bringUp(ctx context.Context) (ready bool, err error) {
 			return false, fmt.Errorf("start the app: %w", err)
 		}
 		g := r.newSampling(ctx, r.begin(report.StageColdStart, started), report.StageColdStart)
-		if !r.awaitAnswers(g, started, max(r.Idle, leastSettling)) || ctx.Err() != nil {
+		if !r.awaitAnswers(g, started, max(r.Idle, leastSettling)) || isOver(ctx) {
 			return false, nil
 		}
 	}

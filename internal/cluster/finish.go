@@ -140,7 +140,7 @@ func (s *Session) judgeTunnelRoute(ctx context.Context, way *way, record *report
 func markLoopback(facts *report.Pod, probes []targets.Probe, port int) {
 	for i, container := range facts.Containers {
 		if slices.ContainsFunc(probes, func(p targets.Probe) bool { return p.Container.Name == container.Name && p.Request.Port == port }) {
-			facts.Containers[i].LoopbackPorts = append(container.LoopbackPorts, port)
+			facts.Containers[i].LoopbackPorts = append(facts.Containers[i].LoopbackPorts, port)
 		}
 	}
 }

@@ -73,7 +73,7 @@ func vacantAddress(t *testing.T) string {
 }
 
 // daemon starts a server program, returns once it listens, and ends it with the test.
-func daemon(t *testing.T, address string, p *process) *process {
+func daemon(t *testing.T, address string, p *process) {
 	t.Helper()
 	p.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	p.Cancel = func() error { return syscall.Kill(-p.Process.Pid, syscall.SIGKILL) }
@@ -88,7 +88,6 @@ func daemon(t *testing.T, address string, p *process) *process {
 		conn, err := net.Dial("tcp", address)
 		return err == nil && conn.Close() == nil
 	})
-	return p
 }
 
 func healthy(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
