@@ -87,6 +87,10 @@ func TestNode(t *testing.T) {
 	in(t, "a route that blocks", func(t *testing.T) {
 		loading(t, "/report-sync?ms=2000", "--rate", "0.25").exits(fail).advises(report.Change).says("blocked event loop")
 	})
+	// A turn of the loop takes 200 ms and admits one connection, so 10 samples a second would wait 6 s for each other.
+	in(t, "a busy loop that the samples would flood", func(t *testing.T) {
+		loading(t, "/report-sync?ms=25", "--concurrency", "8", "--timeout-seconds", "3").raisesNothing()
+	})
 }
 
 // nginx returns the address of a server with these locations.
@@ -110,15 +114,27 @@ http {
 
 func TestNginx(t *testing.T) {
 	t.Parallel()
-	const ownHealth = "location = /nginx-health { return 200; } "
-	loading := func(t *testing.T, path, readTimeout, clients string) result {
+	loading := func(t *testing.T, path string, flags ...string) result {
 		t.Helper()
-		address := nginx(t, ownHealth+"location / { proxy_pass http://"+django(t, gunicorn)+"; proxy_read_timeout "+readTimeout+"; }")
-		return run(t, "http://"+address+path, "--load", "/orders/", "--concurrency", clients, "-d", "8s")
+		address := nginx(t, "location = /nginx-health { return 200; } location / { proxy_pass http://"+django(t, gunicorn)+"; }")
+		return run(t, append([]string{"http://" + address + path, "--load", "/orders/", "-d", "8s"}, flags...)...)
 	}
-	in(t, "a worker is free", func(t *testing.T) { loading(t, "/healthz/", "60s", "1").raisesNothing() })
+	in(t, "a worker is free", func(t *testing.T) { loading(t, "/healthz/", "--concurrency", "1").raisesNothing() })
 	in(t, "the probe waits for the pool", func(t *testing.T) {
-		loading(t, "/healthz/", "60s", "4").exits(fail).finds(report.SlowUnderLoad).advises(report.Change)
+		loading(t, "/healthz/", "--concurrency", "4").exits(fail).finds(report.SlowUnderLoad).advises(report.Change)
+	})
+	in(t, "nginx answers for a swamped pool", func(t *testing.T) {
+		loading(t, "/nginx-health", "--concurrency", "8", "--load-timeout", "3s").exits(pass).finds(report.BlindProbe)
+	})
+	limited := func(t *testing.T) string {
+		t.Helper()
+		return "http://" + nginx(t, "location / { limit_req zone=clients; proxy_pass http://"+serve(t, healthy)+"; }")
+	}
+	in(t, "limit_req turns the samples away", func(t *testing.T) {
+		run(t, limited(t), "-d", "10s").exits(inconclusive).finds(report.RateLimited)
+	})
+	in(t, "limit_req at the kubelet's pace", func(t *testing.T) {
+		run(t, limited(t), "--sample-rate", "0", "--period-seconds", "3", "-d", "18s").raisesNothing()
 	})
 	in(t, "the pool is down", func(t *testing.T) {
 		run(t, "http://"+nginx(t, "location / { proxy_pass http://"+vacantAddress(t)+"; }")).exits(fail).finds(report.FailsWhenIdle).says("502")
