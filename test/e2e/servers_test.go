@@ -134,7 +134,7 @@ func TestNginx(t *testing.T) {
 		run(t, limited(t), "-d", "10s").exits(inconclusive).finds(report.RateLimited)
 	})
 	in(t, "limit_req at the kubelet's pace", func(t *testing.T) {
-		run(t, limited(t), "--sample-rate", "0", "--period-seconds", "3", "-d", "18s").raisesNothing()
+		run(t, limited(t), "--sample-rate", "0", "--period-seconds", "2", "--idle", "10s", "-d", "12s").raisesNothing()
 	})
 	in(t, "the pool is down", func(t *testing.T) {
 		run(t, "http://"+nginx(t, "location / { proxy_pass http://"+vacantAddress(t)+"; }")).exits(fail).finds(report.FailsWhenIdle).says("502")
