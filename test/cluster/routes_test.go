@@ -186,7 +186,7 @@ func TestAJobThatCannotStartSaysWhy(t *testing.T) {
 	l.reserve(inCluster)
 	l.deploy("", bystander)
 	l.run("--in-cluster", "--image", "localhost/absent").wantRefusal("cannot pull image localhost/absent")
-	l.run("--in-cluster", "--image", "localhost/pause").wantRefusal("is localhost/pause probebench's image")
+	l.run("--in-cluster", "--image", "localhost/app").wantRefusal("is localhost/app probebench's image")
 
 	l.apply(`{apiVersion: v1, kind: LimitRange, metadata: {name: huge}, spec: {limits: [{type: Container, defaultRequest: {ephemeral-storage: 1Pi}}]}}`)
 	l.run(inCluster...).wantRefusal("cannot be scheduled")

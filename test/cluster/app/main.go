@@ -37,6 +37,9 @@ func main() {
 	startAfter := flag.Duration("start-after", 0, "how long it takes to listen")
 	onlyFrom := flag.String("only-from", "", "hang up on all HTTP clients but this IP, as a mesh does on strangers")
 	flag.Parse()
+	if flag.NArg() > 0 {
+		log.Fatal("unexpected argument ", flag.Arg(0))
+	}
 
 	time.Sleep(*startAfter)
 	fillAcceptQueue()
