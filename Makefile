@@ -16,7 +16,7 @@ test:
 e2e:
 	go test -tags e2e -count 1 -timeout 15m -p 1 -parallel 10 ./test/e2e/... ./test/action ./report
 
-# Runs of the default length, 20 or 30 of each kind: about a quarter of an hour.
+# Runs of the default length, 20 or 30 of each kind: about ten minutes.
 repeatability:
 	PROBEBENCH_REPEAT=1 go test -tags e2e -count 1 -timeout 1h -parallel 10 -v -run Repeated ./test/e2e | grep -E ' runs: |--- FAIL|^(ok|FAIL)'
 

@@ -36,7 +36,7 @@ func (o *stageFlags) register(cmd *cobra.Command) {
 		f.DurationVar(&o.warmup, "warmup", 0, "apply the load for this long before measuring")
 		f.DurationVar(&o.recovery, "recovery", 5*time.Second, "go on probing for this long after the load")
 		f.DurationVar(&o.waitReady, "wait-ready", 0, "wait this long for the app to answer (default 5m with a command)")
-		f.Float64Var(&o.sampleRate, "sample-rate", 0, "samples a second; 0 sends only what the kubelet would (default by the check's cost, up to 10)")
+		f.Float64Var(&o.sampleRate, "sample-rate", 0, "samples a second; 0 sends only what the kubelet would, after the idle stage (default by the check's cost, up to 10)")
 		f.IntVar(&o.starts, "starts", 1, "cold starts to time, with a command or --clone")
 		f.DurationVar(&o.hangTest, "hang-test", 0, "freeze the started app for up to this long, and see whether the probes notice")
 		f.BoolVar(&o.dryRun, "dry-run", false, "say what would be sent where, and send nothing")
