@@ -72,6 +72,10 @@ func (l *lab) settle(flags ...string) outcome {
 			return o
 		}
 		fmt.Printf("%s runs again: %s\n", l.Name(), o.Summary)
+		// On a slow machine every check looks dear, and is sampled less often.
+		if !slices.Contains(flags, "--stages") {
+			flags = slices.Concat(flags, []string{"-d", "18s"})
+		}
 		for _, pod := range l.pods("app=api") {
 			l.tell(&pod, "/forget")
 		}

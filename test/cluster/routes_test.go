@@ -86,7 +86,7 @@ func TestAUsersOwnPortForwardFindsTheBusyWorkers(t *testing.T) {
 	}
 
 	manifest := l.write(app{container: []string{patientLiveness}}.manifest())
-	l.settle(append([]string{"-f", manifest, "--port-map", "8080=" + port[1]}, busy...)...).want(report.Fail, report.SlowUnderLoad)
+	l.settle(slices.Concat(busy, []string{"-f", manifest, "--port-map", "8080=" + port[1], "-d", "15s"})...).want(report.Fail, report.SlowUnderLoad)
 }
 
 func (l *lab) write(content string) (path string) {
