@@ -46,7 +46,10 @@ func healthyRun(t *testing.T) result {
 
 func TestRepeatedHealthyApp(t *testing.T) {
 	byHand(t)
-	repeat(t, 20, func(t *testing.T) result { return healthyRun(t).raisesNothing() })
+	repeat(t, 20, func(t *testing.T) result {
+		t.Helper()
+		return healthyRun(t).raisesNothing()
+	})
 }
 
 func TestRepeatedBesideABusyCore(t *testing.T) {
@@ -56,7 +59,10 @@ func TestRepeatedBesideABusyCore(t *testing.T) {
 	if failed := repeat(t, 30, healthyRun)[fail]; failed > 0 {
 		t.Errorf("a healthy app failed %d times", failed)
 	}
-	starved := func(t *testing.T) result { return withDefaults(t, 2*time.Second, "--concurrency", "4") }
+	starved := func(t *testing.T) result {
+		t.Helper()
+		return withDefaults(t, 2*time.Second, "--concurrency", "4")
+	}
 	if passed := repeat(t, 30, starved)[pass]; passed > 0 {
 		t.Errorf("a starved app passed %d times", passed)
 	}
@@ -70,9 +76,11 @@ func TestRepeatedBaseline(t *testing.T) {
 	}
 	baseline := costing(t, 100*time.Millisecond).raisesNothing().save()
 	repeat(t, 20, func(t *testing.T) result {
+		t.Helper()
 		return costing(t, 100*time.Millisecond, "--baseline", baseline).raisesNothing()
 	})
 	repeat(t, 20, func(t *testing.T) result {
+		t.Helper()
 		return costing(t, 300*time.Millisecond, "--baseline", baseline).exits(fail).finds(report.SlowerThanBaseline)
 	})
 }
