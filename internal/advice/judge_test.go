@@ -45,6 +45,9 @@ func TestVerdict(t *testing.T) {
 			}
 		}
 	}
+	limitedInKubeletStream := func(r *report.Record) {
+		r.Streams[0].Kubelet = map[string][]report.Sample{r.Probes[0].ID: answers(429).samples(1, report.Span{Start: 6000, End: 6001})}
+	}
 	slow := takes(3000)
 
 	for _, test := range []struct {
@@ -67,6 +70,7 @@ func TestVerdict(t *testing.T) {
 
 		{"under 5 samples", usual().loaded(0.4, fast), report.Inconclusive, "", report.Decline},
 		{"under 30 with a miss", usual().loaded(2, between(1, 1.1, answers(500))), report.Inconclusive, "", report.Decline},
+		{"a 429 that no sample met", usual().loaded(30, fast).with(limitedInKubeletStream), report.Inconclusive, report.RateLimited, report.Decline},
 		{"skipped", usual().loaded(30, fast).with(skipped), report.Inconclusive, "", report.Decline},
 		{"interrupted", usual().loaded(30, fast).with(ended(report.EndInterrupted)), report.Inconclusive, "", report.Decline},
 		{"interrupted after it failed", usual().loaded(30, slow).with(ended(report.EndInterrupted)), report.Fail, report.SlowUnderLoad, report.Change},

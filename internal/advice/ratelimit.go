@@ -34,6 +34,14 @@ func (s *subject) withoutOwnRateLimits(samples []report.Sample) ([]report.Sample
 	}
 	var limiter rateLimiting
 	var passedAtPace, limitedUnderLoad bool
+	// The kubelet stream can meet the limit first, and the sampler then slows down before it does.
+	for _, sent := range s.stream.Kubelet {
+		for _, sample := range sent {
+			if stage := s.stages[sample.Stage]; isRateLimited(sample) && stage.Kind != report.StageHangTest {
+				limiter.ours, limitedUnderLoad = limiter.ours+1, limitedUnderLoad || stage.Load != nil
+			}
+		}
+	}
 	kept := make([]report.Sample, 0, len(samples))
 	for _, sample := range samples {
 		loaded := s.stages[sample.Stage].Load != nil
