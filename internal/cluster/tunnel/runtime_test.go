@@ -65,6 +65,8 @@ func (r *runtime) open(context.Context) (net.Conn, error) {
 		return pair.(chan *spdystream.Stream)
 	}
 	go session.Serve(func(stream *spdystream.Stream) {
+		// Until then, data that nobody reads blocks the session, as in a real runtime.
+		time.AfterFunc(10*time.Minute, func() { _ = stream.Reset() })
 		if stream.SendReply(nil, false) != nil {
 			return
 		}
@@ -115,8 +117,6 @@ func (r *runtime) carry(to, from net.Conn, latency time.Duration) {
 func (r *runtime) forward(data, status *spdystream.Stream) {
 	defer status.Close()
 	defer data.Close()
-	// Until then, data that nobody reads blocks the session, as in a real runtime.
-	time.AfterFunc(10*time.Minute, func() { _ = data.Reset() })
 	serve, err := r.accept()
 	if err != nil {
 		_, _ = io.WriteString(status, err.Error())
