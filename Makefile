@@ -1,6 +1,6 @@
 # Linting needs golangci-lint on PATH; .ci/install provides it and all that the slow tests use.
 
-.PHONY: build test e2e repeatability e2e-cluster conformance lint bench image
+.PHONY: build test generate compat e2e repeatability e2e-cluster conformance lint bench image
 
 build:
 	CGO_ENABLED=0 go build -o bin/probebench ./cmd/probebench
@@ -11,6 +11,15 @@ RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race -gcflags ./internal/a
 
 test:
 	go test $(RACE) ./...
+
+# Rewrites the docs, schemas and golden reports that come from the code.
+generate:
+	go test ./report -update
+	go test ./cmd/probebench ./internal/findings -run TestGenerated -update
+
+# Fails on a break of the released Go API, flags, JSON fields or stored files.
+compat:
+	go test -tags compat -run 'Release' ./test/compat ./cmd/probebench ./report
 
 # These mostly wait, so many run at once.
 e2e:
@@ -30,7 +39,7 @@ GOLANGCI_LINT ?= golangci-lint
 
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
-	go vet -tags e2e,cluster ./...
+	go vet -tags e2e,cluster,compat ./...
 	$(GOLANGCI_LINT) run ./...
 	cd test/conformance && go vet ./... && $(GOLANGCI_LINT) run ./...
 
@@ -38,4 +47,4 @@ bench:
 	test/bench/run
 
 image:
-	go run ./internal/image
+	go run ./tools/image

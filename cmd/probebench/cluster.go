@@ -50,7 +50,7 @@ func (o *clusterFlags) registerRun(cmd *cobra.Command) {
 
 const howToGetAnImage = ` needs --image. No image of probebench is published yet, so build one in its
 source folder (no Docker needed) and push it where the cluster can pull from:
-  go run ./internal/image -push -tag REGISTRY/probebench:TAG
+  go run ./tools/image -push -tag REGISTRY/probebench:TAG
 For kind or minikube, "make image" writes an archive to load instead`
 
 // checkCluster holds the cluster's flags against each other, and against the kind of target.

@@ -31,7 +31,7 @@ func TestClusterFlagsThatDoNotFit(t *testing.T) {
 		"run deplyo/api":                                                   `unknown type "deplyo"`,
 		"lint -l a=b=c":                                                    "-l: ",
 		"probe deploy/api --port-map 1=2":                                  "--port-map is for manifests",
-		"run deploy/api --in-cluster":                                      "go run ./internal/image -push",
+		"run deploy/api --in-cluster":                                      "go run ./tools/image -push",
 		"job deploy/api":                                                   "a Job needs --image",
 		"job deplyo/api --image i":                                         `unknown type "deplyo"`,
 		"job deploy/api --image i --save a.json":                           "--save has nowhere to write",

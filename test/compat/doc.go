@@ -1,0 +1,2 @@
+// Package compat holds today's Go API and JSON to what was released.
+package compat
