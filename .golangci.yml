@@ -32,7 +32,7 @@ linters:
       require-explanation: true
       require-specific: true
     depguard:
-      # Imports go one way: targets, prober, record, bench, advice, command.
+      # Imports go one way: targets, prober, kubelet and findings, report, bench and advice, site, experiment, command.
       rules:
         targets:
           list-mode: lax
@@ -50,10 +50,28 @@ linters:
           deny:
             - pkg: github.com/probebench/probebench
               desc: a prober knows only its request
+        kubelet:
+          list-mode: lax
+          files: ["**/internal/kubelet/*.go", "!$test"]
+          allow:
+            - github.com/probebench/probebench/prober
+            - github.com/probebench/probebench/targets
+          deny:
+            - pkg: github.com/probebench/probebench
+              desc: the model of the kubelet knows no record
+        findings:
+          list-mode: lax
+          files: ["**/internal/findings/*.go", "!$test"]
+          deny:
+            - pkg: github.com/probebench/probebench
+              desc: every part may read the table
         report:
           list-mode: lax
           files: ["**/report/**", "!$test"]
           allow:
+            - github.com/probebench/probebench/internal/findings
+            - github.com/probebench/probebench/internal/kubelet
+            - github.com/probebench/probebench/internal/words
             - github.com/probebench/probebench/prober
             - github.com/probebench/probebench/report/internal
             - github.com/probebench/probebench/targets
@@ -64,6 +82,9 @@ linters:
           list-mode: lax
           files: ["**/internal/advice/*.go", "!$test"]
           allow:
+            - github.com/probebench/probebench/internal/findings
+            - github.com/probebench/probebench/internal/kubelet
+            - github.com/probebench/probebench/internal/words
             - github.com/probebench/probebench/prober
             - github.com/probebench/probebench/report
             - github.com/probebench/probebench/targets
@@ -78,21 +99,27 @@ linters:
           list-mode: lax
           files: ["**/internal/bench/*.go", "!$test"]
           allow:
+            - github.com/probebench/probebench/internal/address
+            - github.com/probebench/probebench/internal/kubelet
             - github.com/probebench/probebench/internal/load
             - github.com/probebench/probebench/internal/selfwatch
+            - github.com/probebench/probebench/internal/words
             - github.com/probebench/probebench/prober
             - github.com/probebench/probebench/report
             - github.com/probebench/probebench/targets
           deny:
             - pkg: github.com/probebench/probebench
               desc: bench is handed its probers, its app and its judge
-        only-the-command-wires:
-          files: ["**/internal/**", "!$test"]
+        only-the-experiment-judges:
+          files: ["!**/internal/experiment/*.go", "!**/test/**", "!$test"]
           deny:
             - pkg: github.com/probebench/probebench/internal/advice
-              desc: only the command judges a record
+              desc: only the experiment judges a record
+        only-the-experiment-and-its-site-plan:
+          files: ["!**/internal/experiment/*.go", "!**/internal/site/*.go", "!**/test/**", "!$test"]
+          deny:
             - pkg: github.com/probebench/probebench/internal/bench
-              desc: only the command runs an experiment
+              desc: fill an experiment.Spec instead
         client-go-stays-in-cluster:
           files: ["!**/internal/cluster/**", "!**/test/**"]
           deny:

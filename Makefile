@@ -6,8 +6,8 @@ build:
 	CGO_ENABLED=0 go build -o bin/probebench ./cmd/probebench
 
 # The race detector needs a C compiler. Without one, the tests run all the same.
-# It would slow advice, which is pure arithmetic on one goroutine, tenfold.
-RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race -gcflags ./internal/advice=-race=false)
+# It would slow advice and kubelet, which are pure arithmetic on one goroutine, tenfold.
+RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race -gcflags ./internal/advice=-race=false -gcflags ./internal/kubelet=-race=false)
 
 test:
 	go test $(RACE) ./...
@@ -27,7 +27,7 @@ e2e:
 
 # Runs of the default length, 20 or 30 of each kind: about ten minutes.
 repeatability:
-	PROBEBENCH_REPEAT=1 go test -tags e2e -count 1 -timeout 1h -parallel 10 -v -run Repeated ./test/e2e | grep -E ' runs: |--- FAIL|^(ok|FAIL)'
+	PROBEBENCH_REPEAT=1 go test -tags e2e -count 1 -timeout 1h -parallel 10 -v -run Repeated ./test/e2e
 
 e2e-cluster:
 	test/cluster/run

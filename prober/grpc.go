@@ -81,13 +81,13 @@ func (a *attempt) connectGRPC(ctx context.Context, client *grpc.ClientConn) Caus
 	return cause
 }
 
-func awaitReady(ctx context.Context, client *grpc.ClientConn, hopeless func() bool) bool {
+func awaitReady(ctx context.Context, client *grpc.ClientConn, cannotSucceed func() bool) bool {
 	for ctx.Err() == nil {
 		state := client.GetState()
 		switch {
 		case state == connectivity.Ready:
 			return true
-		case hopeless():
+		case cannotSucceed():
 			return false
 		case state == connectivity.Idle:
 			client.Connect()
@@ -100,14 +100,14 @@ func awaitReady(ctx context.Context, client *grpc.ClientConn, hopeless func() bo
 // rejection says why the client is not connected: CauseTimeout, unless the
 // server has turned it away.
 func (a *attempt) rejection(client *grpc.ClientConn) Cause {
-	seen := a.wire.evidence()
+	observed := a.wire.evidence()
 	// Under TLS a server that goes on to say nothing has still sent its half of the handshake.
-	spoke := seen.greeting != "" && (!a.request.TLS || !isTLSRecord(seen.greeting))
-	if client.GetState() != connectivity.TransientFailure || seen.err == nil && !spoke {
+	spoke := observed.greeting != "" && (!a.request.TLS || !isTLSRecord(observed.greeting))
+	if client.GetState() != connectivity.TransientFailure || observed.err == nil && !spoke {
 		return CauseTimeout
 	}
-	cause := seen.cause(a.request.TLS)
-	if cause == CauseClosed && spoke && !strings.HasPrefix(seen.greeting, "\x00") { // An HTTP/2 frame begins with 0.
+	cause := observed.cause(a.request.TLS)
+	if cause == CauseClosed && spoke && !strings.HasPrefix(observed.greeting, "\x00") { // An HTTP/2 frame begins with 0.
 		return CauseMalformed
 	}
 	return cause
@@ -141,8 +141,8 @@ func (a *attempt) failedCall(failure *status.Status) Result {
 	case codes.NotFound:
 		cause = CauseUnknownService
 	case codes.Unavailable:
-		if seen := a.wire.evidence(); seen.err != nil {
-			cause = seen.cause(a.request.TLS)
+		if observed := a.wire.evidence(); observed.err != nil {
+			cause = observed.cause(a.request.TLS)
 		}
 	}
 	return redactedResult(Failure, cause, lead+failure.Message(), lead+withheld)

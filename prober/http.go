@@ -132,24 +132,24 @@ func (e *httpExchange) unanswered(ctx context.Context, err error) Result {
 	if !ok {
 		failed = &url.Error{Op: "Get", URL: e.latest.URL.Redacted(), Err: err}
 	}
-	seen := e.wire.evidence()
+	observed := e.wire.evidence()
 	var cause Cause
 	switch {
-	case isAny(seen.err, refusedErrors):
-		failed.Err = seen.err
-		cause = e.cause(seen)
+	case isAny(observed.err, refusedErrors):
+		failed.Err = observed.err
+		cause = e.cause(observed)
 	case ended(ctx) != nil:
 		failed.Err = errors.New(lateHeaders)
 		cause = CauseTimeout
 	default:
-		cause = e.cause(evidence{greeting: seen.greeting, err: failed.Err})
+		cause = e.cause(evidence{greeting: observed.greeting, err: failed.Err})
 	}
 	shown := e.prober.Endpoint(e.request)
 	if e.latest != e.first {
 		shown = redactLocation(failed.URL)
 	}
 	result := redactedResult(Failure, cause, failed.Error(), redactURLError(failed, shown))
-	if (cause == CauseTimeout || cause == CauseClosed) && seen.greeting == "" && e.triesTLSOnOwnPort() {
+	if (cause == CauseTimeout || cause == CauseClosed) && observed.greeting == "" && e.triesTLSOnOwnPort() {
 		// Servers such as gunicorn and uWSGI meet a handshake with silence, or hang up.
 		result.Cause = CauseRedirectToTLS
 	}
@@ -161,17 +161,17 @@ func (e *httpExchange) triesTLSOnOwnPort() bool {
 	return !e.request.TLS && e.latest.URL.Scheme == "https" && e.latest.URL.Host == e.first.URL.Host
 }
 
-func (e *httpExchange) cause(seen evidence) Cause {
-	text, redirected := seen.err.Error(), e.latest != e.first
+func (e *httpExchange) cause(observed evidence) Cause {
+	text, redirected := observed.err.Error(), e.latest != e.first
 	switch {
-	case errors.Is(seen.err, errRedirectLoop), strings.HasPrefix(text, "failed to parse Location header"),
+	case errors.Is(observed.err, errRedirectLoop), strings.HasPrefix(text, "failed to parse Location header"),
 		redirected && strings.HasPrefix(text, "unsupported protocol scheme"):
 		return CauseRedirectLoop
 	case containsAny(text, badRequestPhrases):
 		return CauseBadRequest
 	}
 	secure := e.latest.URL.Scheme == "https"
-	cause := seen.cause(secure)
+	cause := observed.cause(secure)
 	if secure && !e.request.TLS && (cause == CauseServerPlain || cause == CauseRefused) {
 		return CauseRedirectToTLS
 	}

@@ -28,14 +28,14 @@ func TestTheRequestFollowsTheVersion(t *testing.T) {
 	pod := podAt(httpsServer(t, func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, r.UserAgent()+" "+r.TLS.CurveID.String())
 	}).Listener)
-	for version, seen := range map[string]string{
+	for version, observed := range map[string]string{
 		"":                "kube-probe/1.37 X25519MLKEM768",
 		"v1.34.3-eks-113": "kube-probe/1.34+ X25519MLKEM768",
 		"v1.30.2+k3s1":    "kube-probe/1.30 X25519",
 	} {
 		pod.KubeletVersion = version
-		if got := sample(t, pod, httpsGet, ample, ample); got.Message != seen {
-			t.Errorf("%q: got %q, want %q", version, got.Message, seen)
+		if got := sample(t, pod, httpsGet, ample, ample); got.Message != observed {
+			t.Errorf("%q: got %q, want %q", version, got.Message, observed)
 		}
 	}
 }

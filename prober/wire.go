@@ -14,7 +14,7 @@ const (
 	closeGrace = 50 * time.Millisecond
 )
 
-// A wire holds an attempt's connections, and what was seen on them.
+// A wire holds an attempt's connections, and what was observed on them.
 type wire struct {
 	// pending counts the dials under way and the connections that are open.
 	pending sync.WaitGroup
@@ -22,7 +22,7 @@ type wire struct {
 	mu     sync.Mutex
 	conns  []*watchedConn
 	ending bool
-	seen   evidence
+	observed   evidence
 }
 
 // evidence is what the latest connections showed of the server.
@@ -71,13 +71,13 @@ func (w *wire) close() {
 func (w *wire) evidence() evidence {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.seen
+	return w.observed
 }
 
 func (w *wire) forget() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.seen = evidence{}
+	w.observed = evidence{}
 }
 
 // noteError keeps the latest error that says something. Being given up says
@@ -85,19 +85,19 @@ func (w *wire) forget() {
 func (w *wire) noteError(err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	explained := isAny(w.seen.err, refusedErrors) || isAlert(w.seen.err)
+	explained := isAny(w.observed.err, refusedErrors) || isAlert(w.observed.err)
 	if w.ending || givenUp(err) || explained && hungUp(err) {
 		return
 	}
-	w.seen.err = err
+	w.observed.err = err
 }
 
 func (w *wire) noteGreeting(greeting []byte) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.seen.greeting = string(greeting)
-	if isAny(w.seen.err, refusedErrors) {
-		w.seen.err = nil
+	w.observed.greeting = string(greeting)
+	if isAny(w.observed.err, refusedErrors) {
+		w.observed.err = nil
 	}
 }
 

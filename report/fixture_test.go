@@ -83,7 +83,7 @@ func sampledRun() *Record {
 		SchemaVersion: SchemaVersion, ToolVersion: "v1.0.0", Command: CommandRun,
 		StartedAt: time.Date(2026, 3, 4, 9, 30, 0, 250e6, time.UTC),
 		Gate:      Gate{MaxMissRate: 0.01, Headroom: 1.5},
-		Route:     &Route{Via: ViaDirect, Address: "127.0.0.1", KubeletVersion: "1.37"},
+		Route:     &Route{Via: ViaDirect, Address: "127.0.0.1", KubeletVersion: "1.37", StandIn: true},
 		Probes:    []Probe{listed(targets.Liveness, "api.yaml:41"), listed(targets.Readiness, "api.yaml:48")},
 		Streams:   []Stream{{ID: livenessID, Endpoint: "http://192.0.2.1:8080/healthz", Gap: 100, Cap: 20_000}},
 	}

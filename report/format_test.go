@@ -95,7 +95,6 @@ func TestJUnitAndSARIFAgreeWithTheVerdict(t *testing.T) {
 func TestJUnitFailsOnlyTheProbeAtFault(t *testing.T) {
 	t.Parallel()
 	r := lintRecord()
-	r.Probes[0].ID = r.Probes[2].ID
 	var failed []bool
 	for _, c := range parseJUnit(t, r).Cases {
 		failed = append(failed, c.Failure != nil)

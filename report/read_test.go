@@ -100,6 +100,7 @@ func scrambledRecord(seed uint64) *Record {
 		s.fill(reflect.ValueOf(r).Elem())
 	}
 	r.SchemaVersion, r.Streams = SchemaVersion, r.Streams[:1]
+	r.Verdict = Fail // a pass would have to agree with the rest
 	for i := range r.Probes {
 		r.Probes[i].Stream = r.Streams[0].ID
 	}
@@ -245,4 +246,32 @@ func FuzzRead(f *testing.F) {
 			t.Errorf("saving twice differs:\n%s", cmp.Diff(saved, again))
 		}
 	})
+}
+
+func TestAPassThatTheRecordContradictsIsRefused(t *testing.T) {
+	t.Parallel()
+	for name, build := range examples {
+		r := withFewSamples(build())
+		wasPass := r.Verdict == Pass
+		r.Verdict = Pass
+		if _, err := Read(strings.NewReader(render(t, r, JSON))); (err == nil) != wasPass {
+			t.Errorf("%s, edited to pass: %v", name, err)
+		}
+	}
+}
+
+func TestKindsFromALaterReleaseAreKept(t *testing.T) {
+	t.Parallel()
+	r := withFewSamples(failingRun(30_000))
+	r.Command, r.Stages[2].Kind, r.Probes[0].Marks[0].Kind = "later-command", "later-stage", "later-mark"
+	saved := render(t, r, JSON)
+	read := mustRead(t, saved)
+	if render(t, read, JSON) != saved {
+		t.Error("the record has changed")
+	}
+	for _, f := range []Format{Text, HTML} {
+		if !strings.Contains(render(t, read, f), "later stage") {
+			t.Errorf("%s does not show the stage", f)
+		}
+	}
 }

@@ -4,9 +4,18 @@
 // The second can be worked out again from the first, under other settings too.
 // A record is made to be shared, so it holds no header value, body, command
 // output or environment value.
+//
+// The record's types are in the files named record*, its reader in read*, and its formats in render*.
 package report
 
-import "time"
+import (
+	"cmp"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/probebench/probebench/internal/findings"
+)
 
 // SchemaVersion is the version of the record's JSON form.
 const SchemaVersion = 1
@@ -17,7 +26,7 @@ const StandInIP = "192.0.2.1"
 // Verdict is the answer of a run, of one of its stages, or for one probe.
 type Verdict string
 
-// Inconclusive means that probebench can vouch for neither of the others.
+// Inconclusive means that the evidence supports neither of the others.
 const (
 	Pass         Verdict = "pass"
 	Fail         Verdict = "fail"
@@ -27,7 +36,7 @@ const (
 // Command is the command that made a record.
 type Command string
 
-// Only a run has measurements.
+// Only a run has measurements. A later release may add commands.
 const (
 	CommandRun   Command = "run"
 	CommandProbe Command = "probe"
@@ -105,4 +114,24 @@ type ComparisonRow struct {
 	Before Latency   `json:"before"`
 	After  Latency   `json:"after"`
 	Slower bool      `json:"slower"`
+}
+
+// conclusions reads back what a record holds against some of its probes and findings.
+func (r *Record) conclusions(probes []Probe, found []Finding) []findings.Conclusion {
+	var all []findings.Conclusion
+	add := func(applies bool, effect findings.Effect, reason string) {
+		if applies {
+			all = append(all, findings.Conclusion{Effect: effect, Reason: reason})
+		}
+	}
+	for _, f := range found {
+		add(f.fails(), findings.Fail, f.Message)
+	}
+	for _, p := range probes {
+		add(p.Skipped != nil, findings.Doubt, "skipped: "+lo.FromPtr(p.Skipped))
+		add(p.Assessment != nil && p.Verdict == Fail, findings.Fail, r.Summary)
+		add(p.Assessment != nil && p.Verdict == Inconclusive, findings.Doubt, r.Summary)
+		add(p.Result != "" && !p.Result.Passed(), findings.Fail, cmp.Or(p.Message, string(p.Result)))
+	}
+	return all
 }

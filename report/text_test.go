@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
+	"github.com/probebench/probebench/internal/words"
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/targets"
 )
@@ -30,7 +31,7 @@ func checkGolden(t *testing.T, path, got string) {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(strings.ReplaceAll(string(want), "\r\n", "\n"), got); diff != "" {
-		t.Errorf("%s is out of date; if that is intended, run go test ./report -update (-want +got):\n%s", path, diff)
+		t.Errorf("%s is out of date; if that is intended, run make generate (-want +got):\n%s", path, diff)
 	}
 }
 
@@ -83,8 +84,8 @@ func TestRateIsNeverZero(t *testing.T) {
 func TestPercentNeverRoundsToNoneOrAll(t *testing.T) {
 	t.Parallel()
 	for share, want := range map[float64]string{0: "0%", 0.0001: "<0.1%", 0.0123: "1.2%", 0.5: "50%", 0.9999: ">99%", 1: "100%"} {
-		if got := percent(share); got != want {
-			t.Errorf("percent(%v) = %q, want %q", share, got, want)
+		if got := words.Percent(share); got != want {
+			t.Errorf("words.Percent(%v) = %q, want %q", share, got, want)
 		}
 	}
 }
@@ -161,7 +162,7 @@ func TestTextSaysOnlyWhatHolds(t *testing.T) {
 		"a doubt is given once": {
 			missing(5000, func(r *Record, p *Probe) {
 				r.Summary, r.InconclusiveReasons = "Nothing failed, but it was interrupted.", []string{"it was interrupted"}
-				p.Action, p.Recommended, p.Reason = Decline, nil, "No advice, since it was interrupted."
+				p.Verdict, p.Action, p.Recommended, p.Reason = Inconclusive, Decline, nil, "No advice, since it was interrupted."
 			}),
 			[]string{"but it was interrupted"}, []string{"Further doubts", "No advice"},
 		},

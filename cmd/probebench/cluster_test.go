@@ -60,6 +60,24 @@ func TestAJobGetsTheSameRunWithItsSecretsApart(t *testing.T) {
 	if status != exitPass || strings.Contains(manifest, "hush") {
 		t.Fatalf("%v: %s\n%s", status, stderr, manifest)
 	}
+	status, plan, stderr := dryRunOf(t, manifest)
+	for _, want := range []string{"api.invalid:8080/orders", "api.invalid:8080/cart", ", 7s"} {
+		if status != exitPass || !strings.Contains(plan, want) {
+			t.Errorf("%v: no %q in\n%s%s", status, want, plan, stderr)
+		}
+	}
+}
+
+func TestAJobIsPrintedWithoutACluster(t *testing.T) {
+	status, manifest, stderr := withoutCluster(t, "job", "deploy/api", "-n", "shop", "--image", "i", "--load", "/orders")
+	if status != exitPass || !strings.Contains(stderr, "unchecked") || !strings.Contains(manifest, "kind: RoleBinding") || strings.Contains(manifest, "pods/exec") {
+		t.Errorf("%v: %s\n%s", status, stderr, manifest)
+	}
+}
+
+// dryRunOf runs the container of a printed Job, with the files of its Secret, as a dry run.
+func dryRunOf(t *testing.T, manifest string) (status exitStatus, stdout, stderr string) {
+	t.Helper()
 	var secret corev1.Secret
 	var printed batchv1.Job
 	first, second, _ := strings.Cut(manifest, "---\n")
@@ -77,17 +95,36 @@ func TestAJobGetsTheSameRunWithItsSecretsApart(t *testing.T) {
 	for i := range args {
 		args[i] = strings.Replace(args[i], job.FilesDir, mounted, 1)
 	}
-	status, plan, stderr := withoutCluster(t, append(args, "--dry-run")...)
-	for _, want := range []string{"api.invalid:8080/orders", "api.invalid:8080/cart", ", 7s"} {
-		if status != exitPass || !strings.Contains(plan, want) {
+	return withoutCluster(t, append(args, "--dry-run")...)
+}
+
+func TestAReleasedJobStillRuns(t *testing.T) {
+	manifest, err := os.ReadFile("testdata/released/job.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	status, plan, stderr := dryRunOf(t, string(manifest))
+	for _, want := range []string{"deployment/orders/api/liveness", "orders.invalid:8080/orders", "orders.invalid:8080/cart", "50 requests/s, 7s"} {
+		if status != exitPass || !strings.Contains(plan, want) || strings.Contains(plan, "readiness") {
 			t.Errorf("%v: no %q in\n%s%s", status, want, plan, stderr)
 		}
 	}
 }
 
-func TestAJobIsPrintedWithoutACluster(t *testing.T) {
-	status, manifest, stderr := withoutCluster(t, "job", "deploy/api", "-n", "shop", "--image", "i", "--load", "/orders")
-	if status != exitPass || !strings.Contains(stderr, "unchecked") || !strings.Contains(manifest, "kind: RoleBinding") || strings.Contains(manifest, "pods/exec") {
-		t.Errorf("%v: %s\n%s", status, stderr, manifest)
+func TestAJobWithoutSecretsNeedsNoSecret(t *testing.T) {
+	_, manifest, _ := withoutCluster(t, "job", "http://api.invalid:8080/healthz", "--image", "i", "--load", "/orders", "-d", "15m")
+	var printed batchv1.Job
+	if err := yaml.UnmarshalStrict([]byte(manifest), &printed); err != nil || printed.Kind != "Job" {
+		t.Fatalf("not one Job (%v):\n%s", err, manifest)
+	}
+	// The stage may have to be repeated.
+	if deadline := *printed.Spec.ActiveDeadlineSeconds; deadline < 2*15*60 {
+		t.Errorf("the deadline is %d s", deadline)
+	}
+	if status, plan, stderr := withoutCluster(t, append(printed.Spec.Template.Spec.Containers[0].Args, "--dry-run")...); !strings.Contains(plan, "15m0s") {
+		t.Errorf("%v: %s%s", status, plan, stderr)
+	}
+	if status, _, stderr := withoutCluster(t, "run", `--job-spec={"Later": 1}`); status != exitUsage || !strings.Contains(stderr, "version") {
+		t.Errorf("a spec from a later release: %v, %s", status, stderr)
 	}
 }

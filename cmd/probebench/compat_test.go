@@ -10,13 +10,21 @@ import (
 	"github.com/spf13/pflag"
 )
 
+// defaultOf spells no time as pflag does.
+func defaultOf(f *pflag.Flag) string {
+	if f.Value.Type() == "duration" && f.DefValue == "0" {
+		return "0s"
+	}
+	return f.DefValue
+}
+
 // flagLines has a line for each command, and one for each of its flags, hidden ones included.
 func flagLines() []string {
 	var lines []string
 	for _, cmd := range newRootCommand("probebench", console{}).Commands() {
 		lines = append(lines, cmd.Name())
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
-			lines = append(lines, fmt.Sprintf("%s --%s %s %q", cmd.Name(), f.Name, f.Value.Type(), f.DefValue))
+			lines = append(lines, fmt.Sprintf("%s --%s %s %q", cmd.Name(), f.Name, f.Value.Type(), defaultOf(f)))
 			if f.Shorthand != "" {
 				lines = append(lines, fmt.Sprintf("%s -%s is --%s", cmd.Name(), f.Shorthand, f.Name))
 			}

@@ -4,46 +4,43 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/probebench/probebench/internal/config"
+	"github.com/probebench/probebench/internal/experiment"
 )
 
 const configFlag = "config"
 
-// addConfig gives a command --config. The file sets flags and arguments before
-// the command runs, so the command cannot tell it from a longer command line.
-func addConfig(cmd *cobra.Command, c console) {
-	var path string
-	addFlags(cmd, "Config", func(f *pflag.FlagSet) {
-		f.StringVar(&path, configFlag, "", "take targets and flags from this YAML `FILE`; the command line overrides it")
+func addConfigFlag(cmd *cobra.Command) {
+	addFlags(cmd, "Config", func(f flagSet) {
+		f.String(configFlag, "", "take targets and flags from this YAML `FILE`; the command line overrides it")
+		f.declare(isPath, configFlag)
 	})
 	_ = cmd.MarkFlagFilename(configFlag, "yaml", "yml", "json")
+}
 
-	// A pre-run hook could set flags, but not arguments.
-	run := cmd.RunE
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if !cmd.Flags().Changed(configFlag) {
-			return run(cmd, args)
+// useConfig fills in what the command line left open from the config file, if there is one.
+// A key sets the same field as the flag of its name.
+func useConfig(cmd *cobra.Command, args []string, c console) (u *configUse, err error) {
+	u = &configUse{cmd: cmd, file: &config.File{}, line: commandLineOf(cmd, args), applied: map[string]int{}}
+	switch flag := cmd.Flags().Lookup(configFlag); {
+	case !flag.Changed:
+		return u, nil
+	case flag.Value.String() == "":
+		return nil, errors.New("--config needs the name of a file")
+	default:
+		if u.file, err = config.Read(flag.Value.String(), configKeys(cmd.Root())); err != nil {
+			return nil, err
 		}
-		if path == "" {
-			return errors.New("--config needs the name of a file")
-		}
-		cmd.Flags().Lookup(configFlag).Changed = false
-		file, err := config.Read(path, configKeys(cmd.Root()))
-		if err != nil {
-			return err
-		}
-		use := &configUse{cmd: cmd, file: file, line: commandLineOf(cmd, args), applied: map[string]int{}}
-		if err := use.apply(c); err != nil {
-			return errors.New(file.Redact(err.Error()))
-		}
-		return use.explain(run(cmd, cmd.Flags().Args()))
 	}
+	if err := u.apply(c); err != nil {
+		return nil, errors.New(u.file.Redact(err.Error()))
+	}
+	return u, nil
 }
 
 // configUse is a config file under one command line.
@@ -59,7 +56,7 @@ func (u *configUse) apply(c console) error {
 	displaced := u.line.displaced(u.file)
 	for _, setting := range u.file.Settings {
 		leftOut := func(why string) {
-			c.warn(fmt.Sprintf("%s:%d: %s is left out: %s", u.file.Name, setting.Line, setting.Name, why))
+			c.Warn(fmt.Sprintf("%s:%d: %s is left out: %s", u.file.Name, setting.Line, setting.Name, why))
 		}
 		setting.Values = u.line.remainder(setting)
 		switch {
@@ -77,12 +74,7 @@ func (u *configUse) apply(c console) error {
 			u.applied[setting.Name] = setting.Line
 		}
 	}
-	args := u.line.targets
-	if u.line.dashed || len(u.line.command) > 0 {
-		args = slices.Concat(args, []string{"--"}, u.line.command)
-	}
-	// Only parsing tells the flag set where a command starts.
-	return u.cmd.Flags().Parse(args)
+	return nil
 }
 
 // needsImage lets a file name the image for the runs that create pods, and still serve the others.
@@ -143,7 +135,7 @@ var flagInMessage = regexp.MustCompile(`(?:^|\s)(?:--([a-z][a-z-]*)|-([a-z])\b)`
 
 // explain adds where the file sets the flags that a command's error names.
 func (u *configUse) explain(err error) error {
-	if _, isStatus := errors.AsType[exitStatus](err); isStatus || err == nil {
+	if _, isStatus := errors.AsType[exitStatus](err); isStatus || err == nil || errors.Is(err, experiment.ErrJobLost) {
 		return err
 	}
 	message := u.file.Redact(err.Error())

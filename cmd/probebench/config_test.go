@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/santhosh-tekuri/jsonschema/v6"
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/yaml"
 
@@ -58,34 +58,29 @@ func executeWithConfig(t *testing.T, line string) (status exitStatus, stdout, st
 	return status, out.String(), errs.String()
 }
 
-// effectiveLine is the command line that a command sees, with its flags in alphabetical order.
-func effectiveLine(t *testing.T, line string) (seen []string, notes string) {
+// effectiveLine is what a command is given in the end, with its flags in alphabetical order.
+func effectiveLine(t *testing.T, line string) (given []string, notes string) {
 	t.Helper()
 	var errs bytes.Buffer
 	c := console{err: &errs}
-	root := &cobra.Command{}
-	root.AddCommand(subcommands(c)...)
-	for _, cmd := range configurable(root) {
-		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			cmd.Flags().VisitAll(func(f *pflag.Flag) {
-				if f.Changed {
-					seen = append(seen, fmt.Sprintf("--%s=%s", f.Name, filepath.ToSlash(f.Value.String())))
-				}
-			})
-			slices.Sort(seen)
-			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
-				args = slices.Insert(args, dash, "--")
-			}
-			seen = append(seen, args...)
-			return nil
-		}
-		addConfig(cmd, c)
-	}
-	root.SetArgs(withConfig(line))
-	if err := root.Execute(); err != nil {
+	cmd, args, err := newRootCommand("probebench", c).Find(withConfig(line))
+	if err = errors.Join(err, cmd.ParseFlags(args)); err != nil {
 		t.Fatal(err)
 	}
-	return seen, errs.String()
+	use, err := useConfig(cmd, cmd.Flags().Args(), c)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		if f.Changed && f.Name != configFlag {
+			given = append(given, fmt.Sprintf("--%s=%s", f.Name, filepath.ToSlash(f.Value.String())))
+		}
+	})
+	slices.Sort(given)
+	if given = append(given, use.line.targets...); use.line.dashed || len(use.line.command) > 0 {
+		given = append(append(given, "--"), use.line.command...)
+	}
+	return given, errs.String()
 }
 
 func readVersion1Config(t *testing.T) string {
@@ -161,8 +156,8 @@ func TestCommandLineOverConfig(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			inConfiguredRepository(t, "version: 1\n"+test.file)
-			seen, notes := effectiveLine(t, test.line)
-			if got := strings.Join(seen, " "); got != test.want {
+			given, notes := effectiveLine(t, test.line)
+			if got := strings.Join(given, " "); got != test.want {
 				t.Errorf("the command saw %q, want %q", got, test.want)
 			}
 			if (notes == "") != (test.leftOut == "") || notes != "" && !strings.Contains(notes, ":2: "+test.leftOut+" is left out") {

@@ -16,13 +16,10 @@ const (
 	commandKey = "command"
 )
 
-// separators join a name to its value, in the flags that a file can hold as a mapping.
-var separators = map[string]string{"ignore": "=", "port-map": "=", "probe-header": ": ", "load-header": ": "}
-
-// configurable lists the commands that select or judge probes. The -f and -o of the others mean other things.
+// configurable lists the commands that take a config file.
 func configurable(root *cobra.Command) []*cobra.Command {
 	return slices.DeleteFunc(slices.Clone(root.Commands()), func(cmd *cobra.Command) bool {
-		return cmd.Hidden || cmd.Flags().Lookup("role") == nil
+		return cmd.Flags().Lookup(configFlag) == nil
 	})
 }
 
@@ -42,18 +39,8 @@ func configKeys(root *cobra.Command) []config.Key {
 
 func keyOf(f *pflag.Flag) config.Key {
 	_, repeatable := f.Value.(pflag.SliceValue)
-	key := config.Key{
-		Name: f.Name, List: repeatable, Separator: separators[f.Name], Bool: f.Value.Type() == "bool",
-		// A waiver's reason goes into every report, where no secret belongs.
-		Literal: f.Name == "ignore",
-	}
-	switch placeholder, _ := pflag.UnquoteUsage(f); {
-	case placeholder == "FILE", placeholder == "RUN.json":
-		key.Path = config.FilePath
-	case strings.Contains(f.Usage, "@FILE"):
-		key.Path = config.AtPath
-	}
-	return key
+	t := traitsOf(f)
+	return config.Key{Name: f.Name, List: repeatable, Bool: f.Value.Type() == "bool", Separator: t.separator, Literal: t.literal, Path: t.path}
 }
 
 // takesKey says whether a command uses a key of the file.

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/probebench/probebench/internal/config"
+	"github.com/probebench/probebench/internal/experiment"
 )
 
 // commandLine is what the user gave beside --config.
@@ -22,13 +23,12 @@ type commandLine struct {
 func commandLineOf(cmd *cobra.Command, args []string) commandLine {
 	line := commandLine{flags: map[string]*pflag.Flag{}, targets: args}
 	cmd.Flags().Visit(func(f *pflag.Flag) { line.flags[f.Name] = f })
-	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+	// Only a command that can start an app gives -- a meaning.
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 && cmd.Flags().Lookup("starts") != nil {
 		line.targets, line.command, line.dashed = args[:dash:dash], args[dash:], true
 	}
 	return line
 }
-
-func isURL(target string) bool { return strings.Contains(target, "://") }
 
 // has is false for a flag that was given only to switch something off.
 func (l commandLine) has(flag string) bool {
@@ -86,11 +86,11 @@ func (l commandLine) displaced(file *config.File) map[string]string {
 
 	// TYPE/NAME leaves the files alone: it picks out of them, and must not turn to a live pod.
 	fileTargets, _ := file.Find(targetsKey)
-	fileHasURL := slices.ContainsFunc(fileTargets.Values, func(v config.Value) bool { return isURL(v.Text) })
+	fileHasURL := slices.ContainsFunc(fileTargets.Values, func(v config.Value) bool { return experiment.IsURL(v.Text) })
 	forManifests := []string{"filename", "address", "port-map", "pod-ip", "local-exec"}
 	forLivePods := []string{"selector", "clone", "allow-disruption"}
 	rule(len(l.targets) > 0, "the target", "selector")
-	rule(slices.ContainsFunc(l.targets, isURL), "the URL", slices.Concat(forManifests, forLivePods, []string{"container"})...)
+	rule(slices.ContainsFunc(l.targets, experiment.IsURL), "the URL", slices.Concat(forManifests, forLivePods, []string{"container"})...)
 	rule(l.has("selector"), "--selector", append(forManifests, targetsKey)...)
 	rule(l.has("filename"), "--filename", forLivePods...)
 	rule(l.has("filename") && fileHasURL, "--filename", targetsKey)

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/probebench/probebench/internal/demo"
 	"github.com/probebench/probebench/internal/fix"
@@ -50,7 +48,7 @@ Scenarios: ` + strings.Join(demo.Names(), ", ") + ".",
 			return scenario.Serve(cmd.Context(), o.serve, func(place string) { fmt.Fprintf(c.err, "Serving %s on %s\n", scenario.Name, place) })
 		},
 	}
-	addFlags(cmd, "Flags", func(f *pflag.FlagSet) {
+	addFlags(cmd, "Flags", func(f flagSet) {
 		f.StringVar(&o.serve, "serve", "", "only serve the app, at `ADDR`; for heartbeat, the file to write")
 	})
 	o.output.register(cmd)
@@ -67,14 +65,14 @@ func (o *demoOptions) play(ctx context.Context, scenario demo.Scenario) error {
 	if destinations.format != report.Text {
 		story.out = o.console.err
 	}
-	stage, err := scenario.Prepare(ctx)
+	setup, err := scenario.Prepare(ctx)
 	if err != nil {
 		return err
 	}
-	defer stage.Close()
+	defer setup.Close()
 
-	fmt.Fprintf(story.out, "%s\n\n$ probebench run -f %s %s\n", scenario.Story, demoManifest, strings.Join(scenario.Flags, " "))
-	before, err := runScenario(ctx, o.console, o.output, scenario, stage.Place, stage.Manifest)
+	fmt.Fprintf(story.out, "%s\n\n$ probebench run -f %s %s\n", scenario.Story, demoManifest, scenario.Flags)
+	before, err := o.run(ctx, setup, setup.Manifest, destinations)
 	if err != nil {
 		return err
 	}
@@ -82,9 +80,9 @@ func (o *demoOptions) play(ctx context.Context, scenario demo.Scenario) error {
 		return o.unexpected(before, "fail with "+string(scenario.Finding))
 	}
 
-	mended := stage.Mended
+	mended := setup.Mended
 	if mended == "" {
-		result, err := fix.Apply(demoManifest, []byte(stage.Manifest), before)
+		result, err := fix.Apply(demoManifest, []byte(setup.Manifest), before)
 		if err != nil {
 			return err
 		}
@@ -92,7 +90,7 @@ func (o *demoOptions) play(ctx context.Context, scenario demo.Scenario) error {
 		fmt.Fprintf(story.out, "\n$ probebench fix run.json -f %s --write\n%s", demoManifest, result.Diff)
 	}
 	fmt.Fprint(story.out, "\nThe same run again, with that change made:\n\n")
-	after, err := runScenario(ctx, story, outputFlags{format: string(report.Text)}, scenario, stage.Place, mended)
+	after, err := o.run(ctx, setup, mended, outputs{console: story, format: report.Text})
 	if err != nil {
 		return err
 	}
@@ -106,34 +104,20 @@ func (o *demoOptions) unexpected(record *report.Record, want string) error {
 	if record.Verdict == report.Inconclusive {
 		return exitInconclusive
 	}
-	o.console.warn("this run of the demo was expected to " + want)
+	o.console.Warn("this run of the demo was expected to " + want)
 	return exitFail
 }
 
-// runScenario goes through the run command itself, as a user's run does.
-func runScenario(ctx context.Context, c console, output outputFlags, scenario demo.Scenario, place, manifest string) (*report.Record, error) {
-	args := slices.Concat([]string{"-f", "-"}, scenario.Flags)
-	if scenario.HasPort() {
-		args = append(args, "--address", place)
+// run runs the scenario on a manifest, and shows the report.
+func (o *demoOptions) run(ctx context.Context, setup demo.Setup, manifest string, to outputs) (*report.Record, error) {
+	spec, err := setup.Spec(demoManifest, manifest)
+	if err != nil {
+		return nil, err
 	}
-	if scenario.Started {
-		self, err := os.Executable()
-		if err != nil {
-			return nil, err
-		}
-		args = append(args, "--", self, "demo", scenario.Name, "--serve", place)
+	spec.ToolVersion = version()
+	record, err := spec.Run(ctx, &progress{console: o.console, live: isTerminal(o.console.err)})
+	if err == nil {
+		err = to.deliver(record)
 	}
-
-	c.in = strings.NewReader(manifest)
-	run := &runOptions{console: c, shownAs: demoManifest}
-	cmd := run.command()
-	run.output = output
-	cmd.SetArgs(args)
-	cmd.SetOut(io.Discard)
-	cmd.SetErr(io.Discard)
-	err := cmd.ExecuteContext(ctx)
-	if errors.Is(err, exitFail) || errors.Is(err, exitInconclusive) {
-		err = nil
-	}
-	return run.record, err
+	return record, lo.Ternary(errors.Is(err, exitFail) || errors.Is(err, exitInconclusive), nil, err)
 }

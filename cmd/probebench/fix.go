@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/probebench/probebench/internal/atomicfile"
 	"github.com/probebench/probebench/internal/fix"
@@ -34,7 +33,7 @@ changed values differ. A probe that has changed since the run is refused.`,
 		Args: oneRecord,
 		RunE: func(_ *cobra.Command, args []string) error { return o.run(args[0]) },
 	}
-	addFlags(cmd, "Flags", func(f *pflag.FlagSet) {
+	addFlags(cmd, "Flags", func(f flagSet) {
 		f.StringVarP(&o.file, "filename", "f", "", "manifest `FILE`, or - for standard input")
 		f.StringVarP(&o.format, "output", "o", "diff", "`FORMAT`: diff, or patch for kubectl patch and kustomize")
 		f.BoolVar(&o.write, "write", false, "change the file")
@@ -112,7 +111,7 @@ func (o *fixOptions) readManifest() ([]byte, error) {
 func (o *fixOptions) explain(result fix.Result) {
 	say := func(what string, ids []string) {
 		if len(ids) > 0 {
-			o.console.warn(what + ": " + strings.Join(ids, ", "))
+			o.console.Warn(what + ": " + strings.Join(ids, ", "))
 		}
 	}
 	if o.write {
@@ -129,10 +128,10 @@ func (o *fixOptions) explain(result fix.Result) {
 func (o *fixOptions) explainRest(record *report.Record, advised bool) {
 	for _, p := range record.Probes {
 		if p.Assessment != nil && p.Action == report.Decline {
-			o.console.warn(fmt.Sprintf("no setting is recommended for %s. %s", p.ID, p.Reason))
+			o.console.Warn(fmt.Sprintf("no setting is recommended for %s. %s", p.ID, p.Reason))
 		}
 	}
 	if !advised {
-		o.console.warn("the run recommends no change")
+		o.console.Warn("the run recommends no change")
 	}
 }

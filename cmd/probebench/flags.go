@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
@@ -14,11 +15,14 @@ const (
 	helpWidth       = 80
 )
 
+// flagSet is a group of flags that is being defined.
+type flagSet struct{ *pflag.FlagSet }
+
 // addFlags defines a group of flags that the help lists under one title.
-func addFlags(cmd *cobra.Command, title string, define func(*pflag.FlagSet)) {
+func addFlags(cmd *cobra.Command, title string, define func(flagSet)) {
 	group := pflag.NewFlagSet(title, pflag.ContinueOnError)
 	group.SortFlags, cmd.Flags().SortFlags = false, false
-	define(group)
+	define(flagSet{group})
 	group.VisitAll(func(f *pflag.Flag) { _ = group.SetAnnotation(f.Name, groupAnnotation, []string{title}) })
 	cmd.Flags().AddFlagSet(group)
 	cmd.SetUsageFunc(printUsage)
@@ -55,24 +59,8 @@ func printUsage(cmd *cobra.Command) error {
 	return err
 }
 
-// firstChanged is the first of some flags that the user gave, or "".
-func firstChanged(flags *pflag.FlagSet, names ...string) string {
-	if i := slices.IndexFunc(names, flags.Changed); i >= 0 {
-		return "--" + names[i]
-	}
-	return ""
-}
-
 // completeWith offers fixed values for a flag in the shell.
 func completeWith[S ~string](cmd *cobra.Command, flag string, values ...S) {
 	// Registering fails only for a flag that does not exist, which the tests would show.
-	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(stringsOf(values), cobra.ShellCompDirectiveNoFileComp))
-}
-
-func stringsOf[S ~string](values []S) []string {
-	texts := make([]string, len(values))
-	for i, value := range values {
-		texts[i] = string(value)
-	}
-	return texts
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(lo.Map(values, func(value S, _ int) string { return string(value) }), cobra.ShellCompDirectiveNoFileComp))
 }

@@ -1,172 +1,130 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
-	"time"
+	"net"
+	"os"
+	"strconv"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
-	"github.com/probebench/probebench/internal/bench"
-	"github.com/probebench/probebench/internal/cluster"
 	"github.com/probebench/probebench/internal/cluster/job"
+	"github.com/probebench/probebench/internal/experiment"
 	"github.com/probebench/probebench/internal/fleet"
-	"github.com/probebench/probebench/internal/load"
+	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
 )
 
 func newJobCommand(c console) *cobra.Command {
-	o := &runOptions{console: c}
-	cmd := o.command()
-	cmd.Use = "job TARGET... --image IMAGE [flags]"
-	cmd.Short = "Print the Job and RBAC that make the same run inside a cluster"
-	cmd.Long = `Print a Job that makes a run from inside the cluster, with the least RBAC that
+	o := &options{console: c}
+	cmd := o.runCommand(&cobra.Command{
+		Use:   "job TARGET... --image IMAGE [flags]",
+		Short: "Print the Job and RBAC that make the same run inside a cluster",
+		Long: `Print a Job that makes a run from inside the cluster, with the least RBAC that
 it needs. It creates nothing. Applied, the Job leaves the report in its log, in
 the format of -o, and the verdict in its container's exit code.
 
-"run --in-cluster" creates the same Job, follows it and removes it.`
-	cmd.Example = `  probebench job deploy/api -n shop --load /orders --rate 50 --image IMAGE | kubectl apply -f -`
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if dash := cmd.ArgsLenAtDash(); dash >= 0 && dash < len(args) {
-			return errors.New("a Job cannot start a command; --clone times starts in the cluster")
+"run --in-cluster" creates the same Job, follows it and removes it.`,
+		Example: `  probebench job deploy/api -n shop --load /orders --rate 50 --image IMAGE | kubectl apply -f -`,
+	})
+	o.addJobFlags(cmd)
+	o.perform(cmd, func(spec experiment.Spec, ctx context.Context, console experiment.Console) (*report.Record, error) {
+		switch {
+		case len(spec.Site.Command) > 0:
+			return nil, errors.New("a Job cannot start a command; --clone times starts in the cluster")
+		case len(o.output.files) > 0:
+			return nil, errors.New("--save has nowhere to write in a Job; pick the format of its log with -o, or use run --in-cluster")
 		}
-		return o.printJob(cmd.Context(), args)
-	}
+		manifest, err := spec.JobManifest(ctx, report.Format(o.output.format), console)
+		if err == nil {
+			_, err = c.out.Write(manifest)
+		}
+		return nil, err
+	})
 	for _, name := range []string{"in-cluster", "dry-run", "save", "hang-test", "local-exec"} {
 		cmd.Flags().Lookup(name).Hidden = true
 	}
 	return cmd
 }
 
-func (o *runOptions) printJob(ctx context.Context, args []string) error {
-	if len(o.output.files) > 0 {
-		return errors.New("--save has nowhere to write in a Job; pick the format of its log with -o, or use run --in-cluster")
-	}
-	if _, err := o.output.check(o.console); err != nil {
-		return err
-	}
-	o.target.cluster.inCluster = true
-	e, err := o.prepare(ctx, args, nil)
-	if _, unread := errors.AsType[lookupError](err); unread && ctx.Err() == nil {
-		e, err = o.prepareUnseen(err)
-	}
-	if err != nil {
-		return err
-	}
-	spec, err := o.jobSpec(ctx, e, args, false)
-	if err != nil {
-		return err
-	}
-	manifest, err := job.Prober(spec).YAML()
-	if err != nil {
-		return err
-	}
-	_, err = o.console.out.Write(manifest)
-	return err
+// jobFlags are hidden: they tell probebench that it runs in a Job of its own making.
+type jobFlags struct {
+	spec          string
+	returnsRecord bool
+	// secretFile is for Jobs that the first release printed. Those have a command line, whose secret part is in this file.
+	secretFile string
 }
 
-// prepareUnseen is for a workload that may be applied together with the Job.
-func (o *runOptions) prepareUnseen(why error) (*experiment, error) {
-	for _, raw := range o.load.targets {
-		if _, err := load.ParseTarget(raw); err != nil {
-			return nil, fmt.Errorf("--load: %w", err)
-		}
-	}
-	o.console.warn(why.Error() + "\nThe Job is printed unchecked, and without the permission that exec probes need.")
-	plan, err := o.stages.plan(&o.load)
-	if err != nil {
-		return nil, err
-	}
-	e := &experiment{plan: plan}
-	if o.target.cluster.clone {
-		// The Job's deadline must allow for the starts.
-		e.plan.App = &liveSite{}
-	}
-	return e, o.stages.checkApp(&e.plan)
+func (o *options) addJobFlags(cmd *cobra.Command) *jobFlags {
+	j, f := &jobFlags{}, pflag.NewFlagSet("", pflag.ContinueOnError)
+	f.StringVar(&j.spec, experiment.SpecFlag, "", "the run as JSON, or @FILE")
+	f.BoolVar(&j.returnsRecord, experiment.RecordFlag, false, "write the record for the process that follows the log")
+	f.StringVar(&o.spec.Site.Job, "job-name", "", "the Job that this process runs in")
+	f.StringVar(&o.spec.Site.JobPod, "job-pod", "", "the workload's pod to measure")
+	f.StringVar(&j.secretFile, "job-secret", "", "the file with the rest of the command line")
+	f.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
+	cmd.Flags().AddFlagSet(f)
+	return j
 }
 
-// jobSpec is the Job that makes an experiment. One that this process follows
-// is held to the pod that was checked, and hands its record back.
-func (o *runOptions) jobSpec(ctx context.Context, e *experiment, args []string, followed bool) (job.Spec, error) {
-	flags := &o.target.cluster
-	spec := job.Spec{Namespace: o.target.namespace, Image: flags.image, LoadPods: flags.loadPods, Deadline: deadlineOf(e.plan)}
-	if client, err := o.target.connect(); err == nil {
-		spec.Namespace = client.Namespace
+// completeSpec reads what a Job was handed.
+func (j *jobFlags) completeSpec(flags *pflag.FlagSet, o *options) error {
+	if j.spec != "" {
+		return decodeForJob(j.spec, &o.spec)
 	}
-	needs := cluster.Needs{Clone: flags.clone, LoadPods: flags.loadPods > 0}
-	line, err := o.jobLine(e, args, followed)
-	if err != nil {
-		return spec, err
+	if j.secretFile == "" {
+		return nil
 	}
-	if o.target.isLive(args) {
-		needs.Query = cluster.Query{Refs: args, Selector: o.target.selector}
+	var secret struct {
+		Flags  []struct{ Name, Value string }
+		Probes []targets.Probe
 	}
-	if live := e.live; live != nil {
-		needs.Exec = slices.ContainsFunc(live.lookouts, isExec) || slices.ContainsFunc(e.plan.Targets, func(t bench.Target) bool { return isExec(t.Probe) })
-		spec.PullSecrets = live.pod.PullSecrets()
-		// A Role cannot grant the reading of nodes.
-		if version := live.kubeletVersion(ctx); version != "" && o.target.local.kubeletVersion == "" {
-			line.add("kubelet-version", version)
-		}
-		if followed {
-			needs.Pod = live.pod.PodName()
-			line.add(jobPodFlag, needs.Pod)
+	if err := decodeForJob("@"+j.secretFile, &secret); err != nil {
+		return err
+	}
+	for _, flag := range secret.Flags {
+		if flags.Set(flag.Name, flag.Value) != nil {
+			return fmt.Errorf("%s: this version of probebench does not take its --%s", j.secretFile, flag.Name)
 		}
 	}
-
-	spec.Name, spec.Life = job.Name(e.workload(args)), job.LongLife
-	if followed {
-		spec.Name, spec.Life = job.UniqueName(e.workload(args)), job.ShortLife
-		line.add(jobRecordFlag, "true")
-	}
-	line.add(jobNameFlag, spec.Name)
-	if flags.loadPods > 0 {
-		if line.files[job.KeyFile], err = fleet.NewKey(); err != nil {
-			return spec, err
-		}
-	}
-	if spec.Args, spec.Files, err = line.seal(); err != nil {
-		return spec, err
-	}
-	spec.Rules, err = needs.Rules()
-	return spec, err
+	o.spec.Targets.Manifests, o.spec.Targets.FromFiles = secret.Probes, len(secret.Probes) > 0
+	return nil
 }
 
-// workload is what the objects of a run are named after.
-func (e *experiment) workload(args []string) string {
-	switch {
-	case len(e.plan.Targets) > 0:
-		return e.plan.Targets[0].Probe.Workload
-	case len(args) > 0:
-		_, name, _ := strings.Cut(args[0], "/")
-		return name
+// decodeForJob refuses fields that it does not know, since a Job must not quietly make another run than was asked for.
+func decodeForJob[T any](value string, into *T) error {
+	data, err := textOrFile(value, experiment.MaxSpecSize)
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err = cmp.Or(err, decoder.Decode(into)); err != nil {
+		return fmt.Errorf("the Job's spec cannot be read; is its image the version of probebench that made it? %w", err)
 	}
-	return "run"
+	return nil
 }
 
-// deadlineOf is a time within which a run is sure to end, with the wait for its pods.
-func deadlineOf(plan bench.Plan) time.Duration {
-	const (
-		// slack is for slow checks, working the load up, and draining it.
-		slack          = 5 * time.Minute
-		mostLimitSteps = 30
-		longestRest    = 2 * time.Minute
-	)
-	deadline := job.StartTimeout + slack + plannedLength(plan) + plan.Recovery + plan.WaitReady
-	// A live pod's exec probe is sampled once a period: 5 times idle, and 10 times under load.
-	for _, probe := range plan.Watched {
-		if isExec(probe) {
-			deadline += 15 * probe.Settings.Period()
-		}
+func newLoadPodCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    job.LoadPodCommand + " KEY_FILE",
+		Short:  "Make load for the prober that holds the same key",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			key, err := os.ReadFile(args[0])
+			if err != nil {
+				return err
+			}
+			listener, err := net.Listen("tcp", ":"+strconv.Itoa(fleet.Port))
+			if err != nil {
+				return err
+			}
+			fmt.Fprintln(cmd.ErrOrStderr(), "Waiting for the prober on port", fleet.Port)
+			return fleet.Serve(cmd.Context(), listener, key)
+		},
 	}
-	if plan.App != nil {
-		deadline += time.Duration(plan.Starts) * (job.StartTimeout + plan.WaitReady)
-	}
-	if plan.FindLimit {
-		deadline += mostLimitSteps * (cmp.Or(plan.Steps[0].Length, bench.DefaultLimitStep) + longestRest)
-	}
-	return deadline
 }

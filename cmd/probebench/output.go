@@ -5,15 +5,14 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/probebench/probebench/internal/atomicfile"
+	"github.com/probebench/probebench/internal/words"
 	"github.com/probebench/probebench/report"
 )
 
@@ -24,9 +23,10 @@ type outputFlags struct {
 }
 
 func (o *outputFlags) register(cmd *cobra.Command) {
-	addFlags(cmd, "Output", func(f *pflag.FlagSet) {
-		f.StringVarP(&o.format, "output", "o", string(report.Text), "`FORMAT` of standard output: "+strings.Join(stringsOf(report.Formats()), ", "))
+	addFlags(cmd, "Output", func(f flagSet) {
+		f.StringVarP(&o.format, "output", "o", string(report.Text), "`FORMAT` of standard output: "+words.Join(report.Formats()))
 		f.StringArrayVar(&o.files, "save", nil, "also write `FILE`, in the format of its extension: .json .xml .md .sarif .hlog .html (repeatable)")
+		f.declare(isPath, "save")
 	})
 	completeWith(cmd, "output", report.Formats()...)
 }
@@ -84,7 +84,7 @@ func (o outputs) deliver(record *report.Record) error {
 		}
 		return verdictError(record.Verdict)
 	}
-	o.console.warn(err.Error())
+	o.console.Warn(err.Error())
 	if record.Command == report.CommandRun {
 		o.rescue(record)
 	}
@@ -106,16 +106,7 @@ func (o outputs) fixCommand(record *report.Record) string {
 	if _, err := os.Stat(manifest); err != nil {
 		return ""
 	}
-	return "probebench fix " + shellWord(o.files[saved].path) + " -f " + shellWord(manifest)
-}
-
-var plainShellWord = regexp.MustCompile(`^[\w./:-]+$`)
-
-func shellWord(word string) string {
-	if plainShellWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return "probebench fix " + words.ForShell(o.files[saved].path) + " -f " + words.ForShell(manifest)
 }
 
 // rescue keeps a measurement that could not be written where it was wanted.
@@ -128,5 +119,5 @@ func (o outputs) rescue(record *report.Record) {
 		os.Remove(file.Name())
 		return
 	}
-	o.console.warn("the run is kept in " + file.Name() + "; probebench report renders it")
+	o.console.Warn("the run is kept in " + file.Name() + "; probebench report renders it")
 }

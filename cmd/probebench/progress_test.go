@@ -5,20 +5,19 @@ import (
 	"testing"
 	"time"
 
-	"github.com/probebench/probebench/internal/bench"
-	"github.com/probebench/probebench/internal/load"
+	"github.com/probebench/probebench/internal/experiment"
 	"github.com/probebench/probebench/report"
 )
 
 func TestProgressOnAPipeAndOnATerminal(t *testing.T) {
 	t.Parallel()
-	measuring := bench.Status{Stage: 2, Kind: report.StageMeasured, Shape: load.Shape{Concurrency: 4}, Length: 6 * time.Second}
+	measuring := experiment.Status{Stage: 2, Kind: report.StageMeasured, Title: "Measuring with 4 clients", Length: 6 * time.Second}
 	draining, failing := measuring, measuring
 	draining.Elapsed, draining.Samples, draining.Misses, draining.Slowest = 8*time.Second, 50, 7, 2*time.Second
 	failing.Failure = "a\n\x1b[2J" + strings.Repeat("b", 100)
-	statuses := []bench.Status{
-		{Stage: 1, Kind: report.StageColdStart, Failure: `Get "http://192.0.2.1:80/": dial tcp 192.0.2.1:80: connect: connection refused`},
-		draining, failing,
+	statuses := []experiment.Status{
+		{Stage: 1, Kind: report.StageColdStart, Title: "Starting the app", Failure: `Get "http://192.0.2.1:80/": dial tcp 192.0.2.1:80: connect: connection refused`},
+		draining, failing, {},
 	}
 	for live, want := range map[bool]string{
 		false: "Starting the app\nMeasuring with 4 clients, 6s\n",
@@ -27,11 +26,11 @@ func TestProgressOnAPipeAndOnATerminal(t *testing.T) {
 			clearLine + "Measuring with 4 clients  0/6 s  a \ufffd[2J" + strings.Repeat("b", 40) + clearLine,
 	} {
 		var out strings.Builder
-		p := &progress{out: &out, live: live}
+		p := &progress{console: console{err: &out}, live: live}
 		for _, status := range statuses {
-			p.show(status)
+			p.Progress(status)
 		}
-		if p.clear(); out.String() != want {
+		if out.String() != want {
 			t.Errorf("got  %q\nwant %q", out.String(), want)
 		}
 	}

@@ -17,7 +17,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the files that are generated from the code")
 
-const updateCommand = "go test ./cmd/probebench -run TestGenerated -update"
+const updateCommand = "make generate"
 
 func checkGenerated(t *testing.T, path, want string) {
 	t.Helper()

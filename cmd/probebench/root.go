@@ -10,10 +10,12 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"github.com/probebench/probebench/internal/experiment"
 	"github.com/probebench/probebench/report"
 )
 
@@ -47,7 +49,12 @@ type console struct {
 	out, err io.Writer
 }
 
-func (c console) warn(message string) { fmt.Fprintln(c.err, "probebench:", printable(message)) }
+// Say shows a line of progress, over any live one.
+func (c console) Say(line string) {
+	fmt.Fprintln(c.err, lo.Ternary(isTerminal(c.err), clearLine, "")+printable(line))
+}
+
+func (c console) Warn(message string) { fmt.Fprintln(c.err, "probebench:", printable(message)) }
 
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
@@ -79,11 +86,11 @@ func execute(ctx context.Context, args []string, c console) exitStatus {
 		return status
 	}
 	if ctx.Err() != nil {
-		c.warn("interrupted")
+		c.Warn("interrupted")
 		return exitInconclusive
 	}
-	c.warn(err.Error())
-	return exitUsage
+	c.Warn(err.Error())
+	return lo.Ternary(errors.Is(err, experiment.ErrJobLost), exitInconclusive, exitUsage)
 }
 
 func newRootCommand(program string, c console) *cobra.Command {
@@ -107,10 +114,8 @@ Installed on PATH as kubectl-probebench, it also runs as "kubectl probebench".`,
 	root.SetOut(c.out)
 	root.SetErr(c.err)
 	root.SetFlagErrorFunc(explainFlagError)
-	root.AddCommand(subcommands(c)...)
-	for _, cmd := range configurable(root) {
-		addConfig(cmd, c)
-	}
+	root.AddCommand(newDemoCommand(c), newRunCommand(c), newProbeCommand(c), newLintCommand(c),
+		newReportCommand(c), newFixCommand(c), newJobCommand(c), newLoadPodCommand(), newVersionCommand())
 
 	if strings.HasPrefix(filepath.Base(program), "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl probebench"}
@@ -119,13 +124,6 @@ Installed on PATH as kubectl-probebench, it also runs as "kubectl probebench".`,
 		}
 	}
 	return root
-}
-
-func subcommands(c console) []*cobra.Command {
-	return append([]*cobra.Command{
-		newDemoCommand(c), newRunCommand(c), newProbeCommand(c), newLintCommand(c),
-		newReportCommand(c), newFixCommand(c), newVersionCommand(),
-	}, clusterCommands(c)...)
 }
 
 // explainFlagError points people who come from curl or a load tool to our flags.

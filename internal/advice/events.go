@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/probebench/probebench/internal/kubelet"
+	"github.com/probebench/probebench/internal/words"
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
@@ -13,40 +15,58 @@ import (
 // mostEvents keeps messages that differ only in a port number from filling the report.
 const mostEvents = 4
 
-// eventsOf lists what kubectl describe would show after these steps, up to the first restart.
-func (s *subject) eventsOf(steps []step) []report.Event {
-	var events []report.Event
-	var killing []report.Event
-	for _, step := range steps {
-		if step.from == nil || step.outcome == prober.Success {
-			continue
-		}
-		event := s.eventOf(step.attempt)
-		i := slices.IndexFunc(events, func(e report.Event) bool { return e.Message == event.Message })
-		switch {
-		case i >= 0:
-			events[i].Count++
-		case len(events) < mostEvents:
-			events = append(events, event)
-		}
-		if step.mark == report.MarkRestart {
-			killing = []report.Event{s.killingEvent()}
-			break
-		}
-	}
-	return append(events, killing...)
+// kubeletProbe is one probe at the kubelet's pace, replayed or really sent.
+type kubeletProbe struct {
+	report.Sample
+	// outcome is the sample's under the probe's timeout, and at when the kubelet had it.
+	outcome prober.Outcome
+	at      report.Millis
+	action  kubelet.Action
 }
 
-func (s *subject) eventOf(a attempt) report.Event {
-	role := capitalised(string(s.Role))
+func (k kubeletProbe) trips() bool  { return k.action.Trips() }
+func (k kubeletProbe) missed() bool { return !k.outcome.Passed() }
+
+// probesOf gives the results of a replay their samples, and their times on the run's clock.
+func (t timeline) probesOf(results []kubelet.Result) (probes []kubeletProbe) {
+	for _, result := range results {
+		if result.Point >= 0 {
+			s := t[result.Point]
+			probes = append(probes, kubeletProbe{s.Sample, result.Outcome, s.Sent + report.MillisOf(result.End-s.at), result.Action})
+		}
+	}
+	return probes
+}
+
+// eventsOf lists what kubectl describe would show after some probes, up to the first restart.
+func (p *probe) eventsOf(probes []kubeletProbe) (events []report.Event) {
+	for _, k := range probes {
+		if k.outcome == prober.Success {
+			continue
+		}
+		event := p.eventOf(k)
+		if i := slices.IndexFunc(events, func(e report.Event) bool { return e.Message == event.Message }); i >= 0 {
+			events[i].Count++
+		} else if len(events) < mostEvents {
+			events = append(events, event)
+		}
+		if k.action == kubelet.Restart {
+			return append(events, p.killingEvent())
+		}
+	}
+	return events
+}
+
+func (p *probe) eventOf(k kubeletProbe) report.Event {
+	role := words.Capitalised(string(p.Role))
 	event := report.Event{Type: "Warning", Reason: "Unhealthy", Count: 1}
-	message := s.messageOf(a.from.Sample)
+	message := p.messageOf(k.Sample)
 	switch {
-	case a.outcome == prober.Warning:
+	case k.outcome == prober.Warning:
 		event.Reason, event.Message = "ProbeWarning", role+" probe warning: "+message
-	case a.outcome == prober.Failure:
+	case k.outcome == prober.Failure:
 		event.Message = role + " probe failed: " + message
-	case a.from.Answered > 0 && s.Handler == targets.HTTPGet:
+	case k.Answered > 0 && p.Handler == targets.HTTPGet:
 		event.Message = role + " probe errored and resulted in failure state: " + message
 	default:
 		event.Message = role + " probe errored and resulted in unknown state: " + message
@@ -54,34 +74,34 @@ func (s *subject) eventOf(a attempt) report.Event {
 	return event
 }
 
-func (s *subject) killingEvent() report.Event {
-	name := cmp.Or(s.Container, "app")
-	message := fmt.Sprintf("Container %s failed %s probe, will be restarted", name, s.Role)
-	if s.Sidecar {
-		message = fmt.Sprintf("Init container %s failed %s probe", name, s.Role)
+func (p *probe) killingEvent() report.Event {
+	name := cmp.Or(p.Container, "app")
+	message := fmt.Sprintf("Container %s failed %s probe, will be restarted", name, p.Role)
+	if p.Sidecar {
+		message = fmt.Sprintf("Init container %s failed %s probe", name, p.Role)
 	}
 	return report.Event{Type: "Normal", Reason: "Killing", Message: message, Count: 1}
 }
 
 // messageOf is the kubelet's message for a sample. One that waited past the
 // timeout has none of its own, since the kubelet would have given up first.
-func (s *subject) messageOf(sample report.Sample) string {
-	timeout := s.Settings.Timeout()
-	switch kind := missOf(sample, timeout); {
-	case kind == discarded && sample.Finished.Duration() > timeout && s.Handler == targets.HTTPGet:
+func (p *probe) messageOf(sample report.Sample) string {
+	timeout := p.Settings.Timeout()
+	switch kind := kubelet.MissOf(sample.Result(), timeout); {
+	case kind == kubelet.Discarded && sample.Finished.Duration() > timeout && p.Handler == targets.HTTPGet:
 		return "context deadline exceeded (Client.Timeout or context cancellation while reading body)"
-	case kind != late:
+	case kind != kubelet.Late:
 		return sample.Message
 	}
-	endpoint := s.stream.Endpoint
+	endpoint := p.stream.Endpoint
 	switch {
 	case sample.Cause == prober.CauseRedirectToTLS:
 		return sample.Message
-	case s.Handler == targets.HTTPGet:
+	case p.Handler == targets.HTTPGet:
 		return fmt.Sprintf("Get %q: context deadline exceeded (Client.Timeout exceeded while awaiting headers)", endpoint)
-	case s.Handler == targets.TCPSocket:
+	case p.Handler == targets.TCPSocket:
 		return fmt.Sprintf("dial tcp %s: i/o timeout", endpoint)
-	case s.Handler == targets.Exec:
+	case p.Handler == targets.Exec:
 		return fmt.Sprintf(`command timed out: "%s …" timed out after %s`, endpoint, timeout)
 	case sample.Connected == 0 || sample.Connected.Duration() > timeout:
 		return fmt.Sprintf("timeout: failed to connect service %q within %s: context deadline exceeded", endpoint, timeout)
@@ -89,30 +109,23 @@ func (s *subject) messageOf(sample report.Sample) string {
 	return fmt.Sprintf("timeout: health rpc did not complete within %s", timeout)
 }
 
-// kubeletSteps runs the worker over what the kubelet stream really got in some stages.
-func (s *subject) kubeletSteps(include func(stage int) bool) []step {
-	w := steadyWorker(s.Role, *s.Settings)
-	var steps []step
-	for _, sample := range s.stream.Kubelet[s.ID] {
-		if !include(sample.Stage) {
-			continue
+// kubeletProbes runs a worker over what the kubelet stream really got in some stages.
+func (p *probe) kubeletProbes(include func(stage int) bool) (probes []kubeletProbe) {
+	worker := kubelet.NewWorker(p.Role, *p.Settings)
+	for _, sample := range p.run.beforeTheAppWentAway(p.stream.Kubelet[p.ID]) {
+		if include(sample.Stage) {
+			probes = append(probes, kubeletProbe{sample, sample.Outcome, sample.Sent + sample.Finished, worker.Observe(sample.Outcome)})
 		}
-		steps = append(steps, step{
-			attempt: attempt{outcome: sample.Outcome, from: &point{Sample: sample}},
-			start:   sample.Sent.Duration(),
-			end:     (sample.Sent + sample.Finished).Duration(),
-			mark:    w.observe(sample.Outcome),
-		})
 	}
-	return steps
+	return probes
 }
 
-// judgedKubeletSteps is empty where the kubelet stream does not speak for the
+// judgedKubeletProbes is empty where the kubelet stream does not speak for the
 // settings under judgement, or may have met the sampler's 429s.
-func (s *subject) judgedKubeletSteps() []step {
-	sent := s.SentWith
-	if sent == nil || sent.PeriodSeconds != s.Settings.PeriodSeconds || sent.TimeoutSeconds != s.Settings.TimeoutSeconds || s.limiter.seen() {
+func (p *probe) judgedKubeletProbes() []kubeletProbe {
+	sent := p.SentWith
+	if sent == nil || sent.PeriodSeconds != p.Settings.PeriodSeconds || sent.TimeoutSeconds != p.Settings.TimeoutSeconds || p.limiter.met() {
 		return nil
 	}
-	return s.kubeletSteps(s.judged)
+	return p.kubeletProbes(p.judged)
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
 )
@@ -15,7 +17,7 @@ func figuresOf(t timeline, timeout time.Duration) report.Figures {
 	counts := tallyOf(t, timeout)
 	return report.Figures{
 		Samples: len(t), Timeouts: counts.late, Failures: counts.failed, Discarded: counts.discarded,
-		MissRate: counts.share, Latency: latencyOf(t), Phases: phasesIn(t),
+		MissRate: counts.share, Latency: latencyOf(t), Phases: timeSpent(t),
 	}
 }
 
@@ -35,8 +37,8 @@ func latencyOf(t timeline) report.Latency {
 	return latency
 }
 
-// phasesIn charges the time of an attempt that ended early to the phase that it was in.
-func phasesIn(t timeline) report.Phases {
+// timeSpent gives the mean parts of a request. An attempt that ended early is charged to the part that it was in.
+func timeSpent(t timeline) report.Phases {
 	var mean report.Phases
 	total := float64(t.totalWeight())
 	for _, p := range t {
@@ -59,53 +61,68 @@ func phasesIn(t timeline) report.Phases {
 	return report.Phases{Connect: round(mean.Connect), TLS: round(mean.TLS), FirstByte: round(mean.FirstByte), Body: round(mean.Body)}
 }
 
-// longestStall is the longest that the app kept every probe waiting or failing.
-func longestStall(t timeline, timeout time.Duration) report.Millis {
-	var longest report.Millis
-	for _, episode := range t.episodes(timeout) {
-		longest = max(longest, episode.span().Length())
+// assess fills in the probe's figures, and what the kubelet would do.
+func (p *probe) assess() {
+	settings, timeout := *p.Settings, p.Settings.Timeout()
+	p.Assessment = &report.Assessment{Figures: figuresOf(p.measured(p.raw), timeout), Hang: p.hangResult()}
+	p.CPUPerCheck = report.MillisOf(lo.MeanBy(p.raw, func(s point) time.Duration { return s.CPU.Duration() }))
+	if !p.neverPassed() {
+		p.LongestStall = longestOf(lo.Map(p.raw.episodes(timeout), func(episode timeline, _ int) report.Span { return episode.span() }))
 	}
-	return report.MillisOf(longest.Duration())
-}
-
-func meanCPU(t timeline) report.Millis {
-	if len(t) == 0 {
-		return 0
+	stages := p.raw.byStage()
+	if _, held, _ := p.run.searchResult(); held >= 0 && len(p.stage(held)) > 0 && p.Role != targets.Startup {
+		// After a search, the probe's figures are those of the highest rate that held.
+		stages, p.Figures = append(stages, p.stage(held)), figuresOf(p.stage(held), timeout)
 	}
-	var total time.Duration
-	for _, p := range t {
-		total += p.CPU.Duration()
-	}
-	return report.MillisOf(total / time.Duration(len(t)))
-}
-
-// measure fills in the probe's figures and what the kubelet would do.
-func (j *judgement) measure(s *subject) {
-	settings, timeout := *s.Settings, s.Settings.Timeout()
-	s.Figures = figuresOf(s.main(s.seen), timeout)
-	if !s.hopeless() {
-		s.LongestStall = longestStall(s.seen, timeout)
-	}
-	s.CPUPerCheck = meanCPU(s.seen)
-	for _, stage := range s.seen.byStage() {
-		index := stage[0].Stage
-		s.ByStage = append(s.ByStage, report.StageFigures{
-			Stage: index, Verdict: s.verdictIn(index, j.Record), Figures: figuresOf(stage, timeout),
-		})
+	for _, t := range stages {
+		verdict := p.run.verdictOf(p.stageConclusions(t[0].Stage))
+		p.ByStage = append(p.ByStage, report.StageFigures{Stage: t[0].Stage, Verdict: verdict, Figures: figuresOf(t, timeout)})
+		p.failing = p.failing || verdict == report.Fail
 	}
 
-	replayed := replayOf(s.sure, s.Role, settings)
-	steps := replayed.steps(s.sure, s.Role, settings)
-	s.TripShare, s.Marks = replayed.tripShare, marksOf(steps, s.sure)
-	s.failing = s.hopeless() || s.TripShare > 0 || missesTooOften(s.sure, timeout, j.Gate)
-	sent := s.judgedKubeletSteps()
-	if s.TripShare == 0 && slices.ContainsFunc(sent, func(st step) bool { return !st.outcome.Passed() }) && !slices.ContainsFunc(sent, step.trips) {
-		steps = sent
+	replay := p.corrected.model().Replay(p.Role, settings)
+	p.TripShare, p.failing = replay.TripShare, (p.failing || replay.TripShare > 0) && !p.stillStarting()
+	probes := p.corrected.probesOf(replay.Worst)
+	for _, k := range probes {
+		if k.action != "" {
+			p.Marks = append(p.Marks, report.Mark{At: k.at, Kind: report.MarkKind(k.action)})
+		}
 	}
-	s.Events = s.eventsOf(steps)
-	counts := tallyOf(s.main(s.sure), timeout)
-	s.AlwaysFails = s.failing && counts.late+counts.failed == s.Samples
-	if !s.AlwaysFails || s.Role == targets.Liveness {
-		s.RestartsPerHour = rateOf(s.main(s.sure), s.Role, settings)
+	// Where nothing trips, what the kubelet stream really got makes truer events than a replay.
+	if sent := p.judgedKubeletProbes(); p.TripShare == 0 && slices.ContainsFunc(sent, kubeletProbe.missed) && !slices.ContainsFunc(sent, kubeletProbe.trips) {
+		probes = sent
+	}
+	p.Events = p.eventsOf(probes)
+
+	measured := p.measured(p.corrected)
+	counts := tallyOf(measured, timeout)
+	p.AlwaysFails = (p.failing || p.stillStarting()) && counts.late+counts.failed == len(measured)
+	if !p.AlwaysFails || p.Role == targets.Liveness {
+		p.RestartsPerHour = (*report.Rate)(measured.model().TripRate(p.Role, settings))
+	}
+	if p.failing {
+		p.longer = p.longerTimeout()
 	}
 }
+
+// grid tries common timeouts and thresholds, with today's and the recommended ones.
+func (p *probe) grid() (grid []report.GridCell) {
+	if len(p.corrected) == 0 || p.neverPassed() || p.Role == targets.Startup {
+		return nil
+	}
+	settings, model, stages := *p.Settings, p.corrected.model(), p.corrected.byStage()
+	for _, settings.TimeoutSeconds = range sortedSet(1, 2, 3, 5, 10, p.Settings.TimeoutSeconds, p.advised().TimeoutSeconds) {
+		tooOften := missesTooOften(p.corrected, settings.Timeout(), p.run.Gate)
+		missRate := lo.Max(lo.Map(stages, func(t timeline, _ int) float64 { return tallyOf(t, settings.Timeout()).share }))
+		for _, settings.FailureThreshold = range sortedSet(1, 2, 3, 5, p.Settings.FailureThreshold, p.advised().FailureThreshold) {
+			trips := model.Replay(p.Role, settings).TripShare > 0
+			grid = append(grid, report.GridCell{
+				TimeoutSeconds: settings.TimeoutSeconds, FailureThreshold: settings.FailureThreshold,
+				Trips: trips, Passes: !trips && !tooOften, MissRate: missRate, DetectSeconds: settings.DetectSeconds(),
+			})
+		}
+	}
+	return grid
+}
+
+func sortedSet(values ...int) []int { return slices.Compact(slices.Sorted(slices.Values(values))) }

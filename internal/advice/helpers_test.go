@@ -1,10 +1,8 @@
 package advice
 
 import (
-	"math/rand/v2"
 	"net/http"
 	"sort"
-	"time"
 
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/report"
@@ -15,8 +13,6 @@ const (
 	sampleGap report.Millis = 100
 	sampleCap report.Millis = 20_000
 )
-
-func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
 func timings(period, timeout, threshold int) targets.Settings {
 	return targets.Settings{PeriodSeconds: period, TimeoutSeconds: timeout, FailureThreshold: threshold, SuccessThreshold: 1}
@@ -46,6 +42,12 @@ func refuses(float64) report.Sample {
 	return report.Sample{Outcome: prober.Failure, Cause: prober.CauseRefused, Finished: 0.1}
 }
 
+func ends(outcome prober.Outcome, cause prober.Cause) behaviour {
+	return func(float64) report.Sample {
+		return report.Sample{Outcome: outcome, Cause: cause, Connected: 0.1, Finished: 2}
+	}
+}
+
 // between is fast at other times.
 func between(from, until float64, then behaviour) behaviour {
 	return func(at float64) report.Sample {
@@ -67,20 +69,6 @@ func stalling(length float64, starts ...float64) behaviour {
 	}
 }
 
-// stallingAtRandom has gaps of exponential length between its stalls.
-func stallingAtRandom(random *rand.Rand, length, meanGap, until float64) behaviour {
-	var starts []float64
-	for at := random.ExpFloat64() * meanGap; at < until; at += length + random.ExpFloat64()*meanGap {
-		starts = append(starts, at)
-	}
-	return stalling(length, starts...)
-}
-
-// live lets a worker probe the model itself, with no sampling between.
-func (b behaviour) live(timeout time.Duration) app {
-	return func(at time.Duration) attempt { return (&point{Sample: b(at.Seconds())}).attempt(timeout) }
-}
-
 func (b behaviour) samples(stage int, span report.Span) []report.Sample {
 	var samples []report.Sample
 	for sent := span.Start; sent < span.End; sent += sampleGap {
@@ -89,11 +77,6 @@ func (b behaviour) samples(stage int, span report.Span) []report.Sample {
 		samples = append(samples, sample)
 	}
 	return samples
-}
-
-func sampled(b behaviour, length float64) timeline {
-	span := report.Span{End: report.Millis(length) * 1000}
-	return timelineOf(b.samples(0, span), []report.Stage{{Span: span}}, func(int) bool { return true })
 }
 
 // model builds the record of a run on a model app.
@@ -107,7 +90,7 @@ func probed(settings ...targets.Settings) model {
 	}}
 	for i, role := range []targets.Role{targets.Liveness, targets.Readiness}[:len(settings)] {
 		m.Probes = append(m.Probes, report.Probe{
-			ID: "deployment/api/web/" + string(role), Container: "web", Role: role, Handler: targets.HTTPGet, Port: 8080, Settings: &settings[i], Stream: "web",
+			ID: "deployment/api/web/" + string(role), Kind: "Deployment", Workload: "api", Container: "web", Role: role, Handler: targets.HTTPGet, Port: 8080, Settings: &settings[i], Stream: "web",
 		})
 	}
 	return m
@@ -124,12 +107,16 @@ func (m model) stage(kind report.StageKind, length float64, b behaviour) model {
 	return m
 }
 
+func served() *report.Load {
+	return &report.Load{Concurrency: 4, LoadFigures: report.LoadFigures{
+		Requests: 100, Answered: 100, Accepted: 100, Statuses: map[string]int64{"200": 100}, Latency: report.Latency{P50: 50},
+	}}
+}
+
 // loaded is 5 s of a fast idle app, and a measured stage under 4 clients that are served.
 func (m model) loaded(length float64, b behaviour) model {
 	m = m.stage(report.StageIdle, 5, fast).stage(report.StageMeasured, length, b)
-	m.Load = &report.Load{Concurrency: 4, LoadFigures: report.LoadFigures{
-		Requests: 100, Answered: 100, Accepted: 100, Statuses: map[string]int64{"200": 100}, Latency: report.Latency{P50: 50},
-	}}
+	m.Load = served()
 	m.Stages[len(m.Stages)-1].Load = m.Load
 	return m
 }

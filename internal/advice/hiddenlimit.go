@@ -19,9 +19,9 @@ func mayBeLimited(s report.Sample) bool {
 // hiddenLimit is the interval of a rate limiter that does not answer 429, or 0.
 // A limiter lets requests through by the clock, which a flaky route does not.
 // One that is slower than the kubelet is as good as a failing route.
-func (s *subject) hiddenLimit(samples []report.Sample) report.Millis {
+func (p *probe) hiddenLimit(samples []report.Sample) report.Millis {
 	sent := slices.DeleteFunc(slices.Clone(samples), func(sample report.Sample) bool {
-		stage := s.stages[sample.Stage]
+		stage := p.run.Stages[sample.Stage]
 		return stage.Kind != report.StageIdle && (stage.Kind != report.StageMeasured || stage.Load != nil)
 	})
 	if !slices.ContainsFunc(sent, mayBeLimited) {
@@ -29,7 +29,7 @@ func (s *subject) hiddenLimit(samples []report.Sample) report.Millis {
 	}
 	// The kubelet stream draws on the same allowance.
 	last := sent[len(sent)-1].Sent
-	for _, stream := range s.stream.Kubelet {
+	for _, stream := range p.stream.Kubelet {
 		sent = append(sent, slices.DeleteFunc(slices.Clone(stream), func(sample report.Sample) bool { return sample.Sent > last })...)
 	}
 	slices.SortFunc(sent, func(a, b report.Sample) int { return cmp.Compare(a.Sent, b.Sent) })
@@ -51,9 +51,10 @@ func (s *subject) hiddenLimit(samples []report.Sample) report.Millis {
 
 	interval := (passes[len(passes)-1] - passes[0]) / report.Millis(len(passes)-1)
 	const clockTolerance report.Millis = 10
+	// A limiter either keeps a least distance between passes, or refills a bucket at a steady rate.
 	keepsDistance := latestRefusal < soonestPass+clockTolerance
-	refills := interval > 3*s.stream.Gap && drift(passes, interval) < 2*s.stream.Gap && latestRefusal < 2*interval
-	if (keepsDistance || refills) && interval.Duration() < s.Settings.Period() {
+	refills := interval > 3*p.stream.Gap && drift(passes, interval) < 2*p.stream.Gap && latestRefusal < 2*interval
+	if (keepsDistance || refills) && interval.Duration() < p.Settings.Period() {
 		return interval
 	}
 	return 0

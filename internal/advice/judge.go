@@ -1,144 +1,152 @@
 // Package advice draws conclusions from a run record: what the kubelet would
-// do, the verdict, the findings and the settings to use. It is pure: it has no
-// clock and does no I/O, so a saved run can be judged again.
+// do, the verdict, the findings and the settings to use. It has no clock and
+// does no I/O, so a saved run can be judged again.
+//
+// [Judge] works in four parts:
+//
+//  1. Each probe's samples become two timelines: raw, as measured, and
+//     corrected, without the time for which probebench itself stood still. A probe
+//     fails only on the corrected one. Where the two disagree, that is a doubt.
+//  2. Rules, in the files named rule_*, read the run and return conclusions.
+//     A rule changes nothing, and does not see what the others concluded.
+//  3. [findings.Decide] applies waivers and precedence, and gives each verdict.
+//  4. Settings are recommended for the probes that fail, and replayed before they are given.
 package advice
 
 import (
-	"cmp"
 	"slices"
 
+	"github.com/samber/lo"
+
+	"github.com/probebench/probebench/internal/findings"
 	"github.com/probebench/probebench/report"
+)
+
+type conclusion = findings.Conclusion
+
+// runRules are about the whole run, and probeRules about one probe. Of two
+// conclusions with the same effect, the summary gives the earlier.
+var (
+	runRules   = []func(*run) []conclusion{manifestFindings, earlyEnd, toolErrors, toolLimits, loadDelivery, limitSearch, podDoubts, emptyComparison}
+	probeRules = []func(*probe) []conclusion{skipped, loopbackOnly, rateLimit, hostRejection, misses, hangTest, blindUnderLoad, podFacts, slowerThanBaseline, coldStart}
 )
 
 // DefaultGate is the gate of a run that sets no threshold.
 func DefaultGate() report.Gate { return report.Gate{MaxMissRate: 0.01, Headroom: 1.5} }
 
-// judgement is the work of judging one record.
-type judgement struct {
-	*report.Record
-	subjects []*subject
-	// ownFaults say why probebench may have caused the misses, and outrank a fail.
-	ownFaults []string
-	// doubts say why it cannot vouch for a pass.
-	doubts []string
-	// added are the probes that the advice adds.
-	added []report.Probe
-}
-
 // Judge works out every conclusion of a run's record from its measurements,
 // its probes' settings and its gate, and replaces those that it had.
 func Judge(record *report.Record) {
-	forgetConclusions(record)
-	j := &judgement{Record: record, subjects: subjectsOf(record)}
-
-	j.judgeOwnMeans()
-	j.judgeEnding()
-	if len(j.subjects) == 0 {
-		j.doubt("the run has no probe")
-	}
-	for _, s := range j.subjects {
-		j.measure(s)
-		j.diagnose(s)
-		j.judgeHangTest(s)
-	}
-	j.judgeLoad()
-	j.judgeLimit()
-	j.judgePod()
-	j.judgeBaseline()
-
-	for _, s := range j.subjects {
-		j.recommend(s)
-	}
-	for _, container := range containersOf(j.subjects) {
-		j.keepReadinessFirst(container)
-		j.judgeStarts(container)
-	}
-	j.conclude()
-}
-
-// forgetConclusions keeps only the findings that were read from the manifest,
-// which a record cannot give again.
-func forgetConclusions(record *report.Record) {
 	record.Probes = slices.DeleteFunc(record.Probes, func(p report.Probe) bool { return p.Settings == nil })
-	record.Findings = slices.DeleteFunc(record.Findings, func(f report.Finding) bool {
-		return !slices.Contains(readFromManifest, f.ID)
-	})
-	record.Notes, record.Limit = nil, nil
-}
-
-var readFromManifest = []report.FindingID{
-	report.InvalidProbe, report.UnknownPortName, report.ExecCannotFail, report.ExecNeedsShell,
-}
-
-func (j *judgement) find(finding report.Finding) { j.Findings = append(j.Findings, finding) }
-
-// findIn records a finding about one probe.
-func (j *judgement) findIn(s *subject, finding report.Finding) {
-	finding.Probe, finding.Source = s.ID, s.Source
-	j.find(finding)
-}
-
-func (j *judgement) doubt(reason string) { j.doubts = appendNew(j.doubts, reason) }
-
-func (j *judgement) blameSelf(reason string) { j.ownFaults = appendNew(j.ownFaults, reason) }
-
-func (j *judgement) note(text string) { j.Notes = appendNew(j.Notes, text) }
-
-func appendNew(list []string, item string) []string {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
-}
-
-func (j *judgement) has(id report.FindingID) bool {
-	return slices.ContainsFunc(j.Findings, func(f report.Finding) bool { return f.ID == id })
-}
-
-func (j *judgement) waives(id report.FindingID) bool {
-	return slices.ContainsFunc(j.Gate.Waivers, func(w report.Waiver) bool { return w.ID == id })
-}
-
-// blockingFinding is the first error about a probe that is not waived.
-func (j *judgement) blockingFinding(s *subject) (report.Finding, bool) {
-	for _, f := range j.Findings {
-		if f.Probe == s.ID && f.Severity == report.SeverityError && !j.waives(f.ID) {
-			return f, true
+	r := runOf(record)
+	for i, stage := range r.Stages {
+		if kind := stage.CountsAs(); kind == report.StageMeasured || kind == report.StageLimitStep {
+			r.Stages[i].Verdict = r.verdictOf(r.stageConclusions(i))
 		}
 	}
-	return report.Finding{}, false
+	r.Limit, _, _ = r.searchResult()
+	for _, p := range r.probes {
+		p.assess()
+	}
+	// A start is replayed with the timeouts that the whole container needs.
+	for _, p := range r.probes {
+		p.assessStarts()
+	}
+
+	all := r.apply(runRules, probeRules)
+	decision := r.decide(all)
+	for _, p := range r.probes {
+		own := r.decide(about(p, all))
+		p.Verdict = report.Verdict(own.Verdict())
+		p.recommend(own)
+	}
+	for _, c := range r.containers {
+		c.keepReadinessFirst()
+	}
+	added := r.recommendStartupProbes(decision)
+	for _, p := range r.probes {
+		if decision.Effect == findings.ToolError {
+			p.TripShare, p.AlwaysFails, p.Marks, p.Events, p.RestartsPerHour = 0, false, nil, nil, nil
+		} else {
+			p.Grid = p.grid()
+		}
+	}
+	r.write(decision, r.passSummary())
+	record.Probes = append(record.Probes, added...)
 }
 
-func isBlocking(f report.Finding) bool { return f.Severity == report.SeverityError && !f.Waived }
-
-func applyWaivers(record *report.Record) {
-	for i := range record.Findings {
-		f := &record.Findings[i]
-		f.Waived, f.WaiverReason = false, ""
-		for _, waiver := range record.Gate.Waivers {
-			if waiver.ID == f.ID {
-				f.Waived, f.WaiverReason = true, waiver.Reason
+// apply gathers the rules' conclusions. Those of a probe rule are about its probe.
+func (r *run) apply(runRules []func(*run) []conclusion, probeRules []func(*probe) []conclusion) []conclusion {
+	var all []conclusion
+	for _, rule := range runRules {
+		all = append(all, rule(r)...)
+	}
+	for _, p := range r.probes {
+		for _, rule := range probeRules {
+			for _, c := range rule(p) {
+				c.Probe, c.Place = p.ID, p.Source
+				all = append(all, c)
 			}
 		}
 	}
+	return all
 }
 
-// sortByWeight puts first what decided the verdict.
-func sortByWeight(findings []report.Finding) {
-	weight := func(f report.Finding) int {
-		switch {
-		case f.Waived:
-			return 5
-		case f.ID == report.TunnelFault, f.ID == report.UnreachableFromJob:
-			return 0
-		case f.Severity == report.SeverityError:
-			return 1
-		case f.ID == report.GeneratorLimit, f.ID == report.Overload, f.ID == report.LoadRejected:
-			return 2
-		case f.Severity == report.SeverityWarning:
-			return 3
-		}
-		return 4
-	}
-	slices.SortStableFunc(findings, func(a, b report.Finding) int { return cmp.Compare(weight(a), weight(b)) })
+func (r *run) decide(conclusions []conclusion) findings.Decision {
+	return findings.Decide(conclusions, lo.Map(r.Gate.Waivers, func(w report.Waiver, _ int) string { return string(w.ID) })...)
 }
+
+func (r *run) verdictOf(conclusions []conclusion) report.Verdict {
+	return report.Verdict(r.decide(conclusions).Verdict())
+}
+
+// about picks what bears on one probe: its own conclusions, and then the doubts about the whole run.
+func about(p *probe, all []conclusion) []conclusion {
+	own := lo.Filter(all, func(c conclusion, _ int) bool { return c.Probe == p.ID })
+	for _, c := range all {
+		if c.Probe == "" {
+			own = append(own, conclusion{Effect: c.Effect, Reason: c.Reason})
+		}
+	}
+	return own
+}
+
+// write puts a decision into the record.
+func (r *run) write(d findings.Decision, passSummary string) {
+	r.Verdict, r.Summary = report.Verdict(d.Verdict()), r.summary(d, passSummary)
+	r.Findings, r.Notes, r.InconclusiveReasons = nil, nil, []string{}
+	if r.Verdict == report.Inconclusive {
+		r.InconclusiveReasons = d.Reasons()
+	}
+	for _, c := range d.Standing {
+		if c.Waived && c.Effect == findings.Fail {
+			c.Note = "A waiver does not hide probes that missed. --max-miss-rate sets how many may."
+		}
+		if c.Note != "" && !slices.Contains(r.Notes, c.Note) {
+			r.Notes = append(r.Notes, c.Note)
+		}
+		if c.Kind == nil {
+			continue
+		}
+		waiver, _ := lo.Find(r.Gate.Waivers, func(w report.Waiver) bool { return string(w.ID) == c.Kind.ID })
+		r.Findings = append(r.Findings, report.Finding{
+			ID: report.FindingID(c.Kind.ID), Probe: c.Probe, Source: c.Place, Severity: report.Severity(c.Severity),
+			Basis: lo.Ternary(c.Inferred, report.Inferred, report.Observed), Message: c.Message, Remedy: c.Remedy, Snippet: c.Snippet,
+			Waived: c.Waived, WaiverReason: waiver.Reason,
+		})
+	}
+}
+
+// manifestFindings carries over what was read from the settings before the run.
+func manifestFindings(r *run) []conclusion {
+	return lo.FilterMap(r.Findings, func(f report.Finding, _ int) (conclusion, bool) {
+		kind := findings.Lookup(string(f.ID))
+		return conclusion{
+			Kind: kind, Probe: f.Probe, Place: f.Source, Severity: findings.Severity(f.Severity),
+			Inferred: f.Basis == report.Inferred, Message: f.Message, Remedy: f.Remedy, Snippet: f.Snippet,
+		}, kind.Source == findings.Manifest || r.Command == report.CommandLint
+	})
+}
+
+// doubt is a reason why the run cannot be a pass.
+func doubt(reason string) []conclusion { return []conclusion{{Effect: findings.Doubt, Reason: reason}} }

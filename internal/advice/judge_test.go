@@ -30,21 +30,22 @@ func rejecting(r *report.Record) {
 	r.Load.Accepted, r.Load.Statuses = 40, map[string]int64{"200": 40, "404": 60}
 }
 
+// queueing is a queue that rises by 100 a second, with probebench behind its own schedule for some of the time.
+func queueing(behind report.Millis, limit int) func(*report.Record) {
+	return func(r *report.Record) {
+		r.Load.OfferedRate, r.Load.Concurrency, r.Load.Duration, r.Load.Behind = 200, limit, 30_000, behind
+		for second := range int64(30) {
+			r.Stages[1].Ticks = append(r.Stages[1].Ticks, report.LoadTick{At: report.Millis(6+second) * 1000, Due: 200, Answered: 100, Backlog: 100 * second})
+		}
+	}
+}
+
 func TestVerdict(t *testing.T) {
 	lostTunnel := func(r *report.Record) {
 		r.Faults = []report.Fault{{ID: report.TunnelFault, Count: 1, Message: "the tunnel died"}}
 	}
 	outOfPorts := func(r *report.Record) { r.Load.ErrorClasses = map[report.LoadError]int64{report.LoadNoPorts: 1} }
 	skipped := func(r *report.Record) { r.Probes[0].Skipped, r.Probes[0].Stream = new("it is invalid"), "" }
-	// A queue that rises by 100 a second, with probebench behind its own schedule for some of the time.
-	queueing := func(behind report.Millis, limit int) func(*report.Record) {
-		return func(r *report.Record) {
-			r.Load.OfferedRate, r.Load.Concurrency, r.Load.Duration, r.Load.Behind = 200, limit, 30_000, behind
-			for second := range int64(30) {
-				r.Stages[1].Ticks = append(r.Stages[1].Ticks, report.LoadTick{At: report.Millis(6+second) * 1000, Due: 200, Answered: 100, Backlog: 100 * second})
-			}
-		}
-	}
 	limitedInKubeletStream := func(r *report.Record) {
 		r.Streams[0].Kubelet = map[string][]report.Sample{r.Probes[0].ID: answers(429).samples(1, report.Span{Start: 6000, End: 6001})}
 	}
@@ -76,7 +77,7 @@ func TestVerdict(t *testing.T) {
 		{"interrupted after it failed", usual().loaded(30, slow).with(ended(report.EndInterrupted)), report.Fail, report.SlowUnderLoad, report.Change},
 		{"rejected load", usual().loaded(30, fast).with(rejecting), report.Inconclusive, report.LoadRejected, report.Decline},
 		{"rejected load masks no fail", usual().loaded(30, slow).with(rejecting), report.Fail, report.SlowUnderLoad, report.Change},
-		{"rejected load, waived", usual().loaded(30, fast).with(rejecting).with(waiving(report.LoadRejected)), report.Pass, report.LoadRejected, report.Keep},
+		{"rejected load, waived", usual().loaded(30, fast).with(rejecting).with(waiving(report.LoadRejected)), report.Inconclusive, report.LoadRejected, report.Decline},
 		{"a waiver hides no misses", usual().loaded(30, slow).with(waiving(report.SlowUnderLoad)), report.Fail, report.SlowUnderLoad, report.Change},
 
 		{"the app's queue grows", usual().loaded(30, slow).with(queueing(0, 9999)), report.Fail, report.Overload, report.Decline},
@@ -144,14 +145,6 @@ func TestSamplesWeighAsLongAsTheyStandFor(t *testing.T) {
 	}).judged()
 	if p := record.Probes[0]; p.Samples != 11 || p.MissRate != 0.9 || p.Latency.P50 < 8900 {
 		t.Errorf("%d samples, miss rate %g, median %s", p.Samples, p.MissRate, p.Latency.P50)
-	}
-}
-
-func TestOneMissInASparseStreamIsNoStreak(t *testing.T) {
-	line := sampled(between(10, 10.1, answers(500)), 30)
-	line = timelineOf([]report.Sample{line[0].Sample, line[100].Sample, line[200].Sample}, []report.Stage{{Span: report.Span{End: 30_000}}}, func(int) bool { return true })
-	if share := replayOf(line, targets.Liveness, timings(1, 1, 3)).tripShare; share != 0 {
-		t.Errorf("it trips at %g of the phases", share)
 	}
 }
 

@@ -27,7 +27,7 @@ func TestWhatTheClusterSaysOfThePod(t *testing.T) {
 	}
 }
 
-func TestACloneThatWasReachedLateCannotVouchForItsStart(t *testing.T) {
+func TestACloneThatWasReachedLateCannotPassOnItsStart(t *testing.T) {
 	t.Parallel()
 	const unseenSamples = 80
 	for period, want := range map[int]report.Verdict{1: report.Inconclusive, 10: report.Pass} {

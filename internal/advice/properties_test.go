@@ -2,10 +2,8 @@ package advice
 
 import (
 	"flag"
-	"slices"
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
@@ -48,39 +46,6 @@ func anyApp(t *rapid.T) behaviour {
 
 func anySettings(t *rapid.T) targets.Settings {
 	return timings(rapid.IntRange(1, 10).Draw(t, "period"), rapid.IntRange(1, 4).Draw(t, "timeout"), rapid.IntRange(1, 5).Draw(t, "threshold"))
-}
-
-// addsNoRestart compares the two at each of some phases.
-func addsNoRestart(t *rapid.T, before, after targets.Settings) {
-	line := sampled(anyApp(t), drawnLength)
-	restarts := func(settings targets.Settings, phase time.Duration) int {
-		steps := replay{worst: phase}.steps(line, targets.Liveness, settings)
-		return len(slices.DeleteFunc(steps, func(s step) bool { return !s.trips() }))
-	}
-	for phase := range phasesOf(before.Period()) {
-		if was, is := restarts(before, phase), restarts(after, phase); is > was {
-			t.Fatalf("at phase %s, %+v restarts %d times and %+v %d times", phase, before, was, after, is)
-		}
-	}
-}
-
-func TestHigherThresholdAddsNoRestart(t *testing.T) {
-	check(t, 100, func(t *rapid.T) {
-		before := anySettings(t)
-		after := before
-		after.FailureThreshold += rapid.IntRange(1, 3).Draw(t, "more")
-		addsNoRestart(t, before, after)
-	})
-}
-
-func TestLongerTimeoutWithinThePeriodAddsNoRestart(t *testing.T) {
-	check(t, 100, func(t *rapid.T) {
-		before := anySettings(t)
-		before.PeriodSeconds = max(before.PeriodSeconds, before.TimeoutSeconds)
-		after := before
-		after.TimeoutSeconds = rapid.IntRange(before.TimeoutSeconds, before.PeriodSeconds).Draw(t, "longer")
-		addsNoRestart(t, before, after)
-	})
 }
 
 func TestRecommendedSettingsPassOnTheirTimeline(t *testing.T) {

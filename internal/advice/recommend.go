@@ -6,79 +6,95 @@ import (
 	"math"
 	"sort"
 
+	"github.com/samber/lo"
+
+	"github.com/probebench/probebench/internal/findings"
+	"github.com/probebench/probebench/internal/words"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
 )
 
 func wholeSeconds(m report.Millis) int { return int(math.Ceil(float64(m) / 1000)) }
 
-func (s *subject) advise(action report.Action, settings *targets.Settings, reason string) {
-	s.Action, s.Recommended, s.Reason = action, settings, reason
+// withHeadroom is a time that was measured as a setting, in whole seconds.
+func (r *run) withHeadroom(m report.Millis) int {
+	return wholeSeconds(report.Millis(r.Gate.Headroom) * m)
+}
+
+// proposal is new settings and the reason for them, or only the reason why there are none.
+type proposal struct {
+	settings *targets.Settings
+	reason   string
+}
+
+func (p *probe) take(advice proposal) {
+	p.Action, p.Recommended, p.Reason = lo.Ternary(advice.settings == nil, report.Decline, report.Change), advice.settings, advice.reason
 }
 
 // advised is the settings that the probe has once the advice is taken.
-func (s *subject) advised() targets.Settings { return *cmp.Or(s.Recommended, s.Settings) }
+func (p *probe) advised() targets.Settings { return *cmp.Or(p.Recommended, p.Settings) }
 
-// recommend keeps settings that pass, and otherwise sets the timeout to
-// headroom × the longest latency, unless no timeout can help.
-func (j *judgement) recommend(s *subject) {
-	switch doubt := j.doubtAbout(s); {
-	case len(j.ownFaults) > 0, doubt != "" && !s.failing && s.noAdvice == "":
-		s.advise(report.Decline, nil, "No advice, since "+doubt+".")
-	case s.noAdvice != "":
-		s.advise(report.Decline, nil, s.noAdvice)
-	case !s.failing && s.LongestStall > 0:
-		s.advise(report.Keep, nil, fmt.Sprintf("These settings pass: %d of %s missed, which is within the gate and trips nothing.",
-			tallyOf(s.seen, s.Settings.Timeout()).misses(), counted(len(s.seen), "probe")))
-	case !s.failing:
-		s.advise(report.Keep, nil, fmt.Sprintf("These settings pass: the slowest of %s took %s, against a timeout of %d s.",
-			counted(len(s.seen), "probe"), s.seen.longest(), s.Settings.TimeoutSeconds))
+// recommend keeps settings that pass, and changes those that fail unless a conclusion says that no setting helps.
+func (p *probe) recommend(own findings.Decision) {
+	obstacle, noSettingHelps := lo.Find(own.Standing, func(c conclusion) bool { return c.NoAdvice != "" && c.Effect >= findings.Fail })
+	unclear, inDoubt := lo.Find(own.Standing, func(c conclusion) bool { return c.Effect == findings.Doubt })
+	switch {
+	case own.Effect == findings.ToolError:
+		p.take(proposal{reason: "No advice, since " + own.Reasons()[0] + "."})
+	case noSettingHelps:
+		p.take(proposal{reason: obstacle.NoAdvice})
+	case p.failing:
+		p.take(p.longer)
+	case inDoubt:
+		p.take(proposal{reason: "No advice, since " + unclear.Reason + "."})
+	case p.LongestStall > 0:
+		p.Action, p.Reason = report.Keep, fmt.Sprintf("These settings pass: %d of %s missed, which is within the gate and trips nothing.",
+			tallyOf(p.raw, p.Settings.Timeout()).misses(), words.Count(len(p.raw), "probe"))
 	default:
-		j.recommendTimeout(s)
+		p.Action, p.Reason = report.Keep, fmt.Sprintf("These settings pass: the slowest of %s took %s, against a timeout of %d s.",
+			words.Count(len(p.raw), "probe"), p.raw.longest(), p.Settings.TimeoutSeconds)
 	}
 }
 
-func (j *judgement) recommendTimeout(s *subject) {
-	if reason := j.latencyUnknown(s); reason != "" {
-		s.advise(report.Decline, nil, reason)
-		return
+// longerTimeout sets the timeout to headroom × the longest latency.
+func (p *probe) longerTimeout() proposal {
+	if reason := p.latencyUnknown(); reason != "" {
+		return proposal{reason: reason}
 	}
-	longest := s.sure.longest()
-	longer := *s.Settings
-	longer.TimeoutSeconds = max(longer.TimeoutSeconds, wholeSeconds(report.Millis(j.Gate.Headroom)*longest))
-	reason := fmt.Sprintf("The slowest probe took %s; %s× that, rounded up, is %d s.", longest, number(j.Gate.Headroom), longer.TimeoutSeconds)
+	longest := p.corrected.longest()
+	longer := *p.Settings
+	longer.TimeoutSeconds = max(longer.TimeoutSeconds, p.run.withHeadroom(longest))
+	reason := fmt.Sprintf("The slowest probe took %s; %s× that, rounded up, is %d s.", longest, words.Number(p.run.Gate.Headroom), longer.TimeoutSeconds)
 
-	within := j.detectWithin(s)
+	within := p.detectWithin()
 	settings, fits := detectingWithin(longer, within)
 	switch {
-	case s.Role == targets.Startup:
+	case p.Role == targets.Startup:
 		settings = longer // its period and threshold are the time to start in
 	case !fits:
-		s.advise(report.Decline, nil, fmt.Sprintf("%s With that timeout no probe notices a hang within %d s. Make the app answer sooner, or raise --detect-within.", reason, within))
-		return
+		return proposal{reason: fmt.Sprintf("%s With that timeout no probe notices a hang within %d s. Make the app answer sooner, or raise --detect-within.", reason, within)}
 	case settings != longer:
 		reason += fmt.Sprintf(" The period and threshold keep a hang noticed within %d s.", within)
 	}
-	if budget := s.Settings.StartBudgetSeconds(); s.Role == targets.Liveness && !s.HasStartupProbe && settings.StartBudgetSeconds() < budget {
+	if budget := p.Settings.StartBudgetSeconds(); p.Role == targets.Liveness && !p.HasStartupProbe && settings.StartBudgetSeconds() < budget {
 		settings.InitialDelaySeconds = max(settings.InitialDelaySeconds, 1) + budget - settings.StartBudgetSeconds()
 		reason += fmt.Sprintf(" The delay keeps the %d s that the app has to start in.", budget)
 	}
-	if fails(s.sure, s.Role, settings, j.Gate) {
-		s.advise(report.Decline, nil, "With a longer timeout the probe still fails: some samples end in an error, not late.")
-		return
+	if p.fails(p.corrected, settings) {
+		return proposal{reason: "With a longer timeout the probe still fails: some samples end in an error, not late."}
 	}
-	s.advise(report.Change, &settings, reason)
+	return proposal{&settings, reason}
 }
 
 // latencyUnknown says why the run has not seen the longest latency, if it has not.
-func (j *judgement) latencyUnknown(s *subject) string {
+func (p *probe) latencyUnknown() string {
 	switch {
-	case s.sure.anyCutOff():
-		return fmt.Sprintf("Some samples were given up after %s, so the run cannot say which timeout would do.", s.stream.Cap)
-	case len(s.sure) < leastSamples:
-		return fmt.Sprintf("Only %s, too few to set a timeout by.", counted(len(s.sure), "sample"))
+	case p.corrected.anyCutOff():
+		return fmt.Sprintf("Some samples were given up after %s, so the run cannot say which timeout would do.", p.stream.Cap)
+	case len(p.corrected) < leastSamples:
+		return fmt.Sprintf("Only %s, too few to set a timeout by.", words.Count(len(p.corrected), "sample"))
 	}
-	for _, stage := range j.Stages {
+	for _, stage := range p.run.Stages {
 		if stage.Stopped == report.StopBacklog {
 			return "The load was taken off to protect the pod before the wait reached its peak. Use --clone to measure that."
 		}
@@ -89,13 +105,13 @@ func (j *judgement) latencyUnknown(s *subject) string {
 	return ""
 }
 
-func (j *judgement) detectWithin(s *subject) int {
-	return cmp.Or(j.Gate.DetectWithinSeconds, max(60, 2*s.Settings.DetectSeconds()))
+func (p *probe) detectWithin() int {
+	return cmp.Or(p.run.Gate.DetectWithinSeconds, max(60, 2*p.Settings.DetectSeconds()))
 }
 
 // detectingWithin shortens the period, then the threshold, until a hang is
-// noticed in time. It would rather not probe more often than the timeout
-// lasts, and never leaves a single miss to decide.
+// noticed in time. It first tries to keep the period no shorter than the
+// timeout, and never lowers the threshold to 1.
 func detectingWithin(settings targets.Settings, within int) (targets.Settings, bool) {
 	for _, shortest := range []int{min(settings.PeriodSeconds, settings.TimeoutSeconds), 1} {
 		candidate := settings
@@ -117,24 +133,24 @@ func detectingWithin(settings targets.Settings, within int) (targets.Settings, b
 
 // keepReadinessFirst sees to it that a hung pod leaves its Service before it
 // is killed. Only a probe that changes anyway is touched.
-func (j *judgement) keepReadinessFirst(c *container) {
+func (c *container) keepReadinessFirst() {
 	liveness, readiness := c.liveness, c.readiness
 	if liveness == nil || readiness == nil || liveness.advised().DetectSeconds() > readiness.advised().DetectSeconds() {
 		return
 	}
 	if liveness.Action == report.Change {
 		later := liveness.advised()
-		step := max(later.PeriodSeconds, later.TimeoutSeconds)
-		later.FailureThreshold += (readiness.advised().DetectSeconds()-later.DetectSeconds())/step + 1
-		if later.DetectSeconds() <= j.detectWithin(liveness) && later.Validate(targets.Liveness) == nil {
-			liveness.advise(report.Change, &later, liveness.Reason+" The higher threshold lets readiness trip first.")
+		perFailure := max(later.PeriodSeconds, later.TimeoutSeconds)
+		later.FailureThreshold += (readiness.advised().DetectSeconds()-later.DetectSeconds())/perFailure + 1
+		if later.DetectSeconds() <= liveness.detectWithin() && later.Validate(targets.Liveness) == nil {
+			liveness.take(proposal{&later, liveness.Reason + " The higher threshold lets readiness trip first."})
 			return
 		}
 	}
 	if readiness.Action == report.Change {
 		sooner, fits := detectingWithin(readiness.advised(), liveness.advised().DetectSeconds()-1)
-		if fits && !fails(readiness.sure, readiness.Role, sooner, j.Gate) {
-			readiness.advise(report.Change, &sooner, readiness.Reason+" It is set to trip before liveness does.")
+		if fits && !readiness.fails(readiness.corrected, sooner) {
+			readiness.take(proposal{&sooner, readiness.Reason + " It is set to trip before liveness does."})
 		}
 	}
 }

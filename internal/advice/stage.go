@@ -1,66 +1,55 @@
 package advice
 
 import (
-	"slices"
+	"github.com/samber/lo"
 
+	"github.com/probebench/probebench/internal/findings"
+	"github.com/probebench/probebench/internal/words"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
 )
 
 // StageVerdict judges one measured stage, or one step of a limit search, by itself.
 func StageVerdict(record *report.Record, index int) report.Verdict {
-	var verdicts []report.Verdict
-	for i := range record.Probes {
-		if p := &record.Probes[i]; p.Settings != nil && p.Role != targets.Startup && p.Skipped == nil {
-			if s := subjectOf(record, p); !s.hopeless() {
-				verdicts = append(verdicts, s.verdictIn(index, record))
-			}
+	r := runOf(record)
+	return r.verdictOf(r.stageConclusions(index))
+}
+
+// stageConclusions come from the same rules as the run's, so a run passes only if its measured stages do.
+func (r *run) stageConclusions(index int) []conclusion {
+	stage := r.Stages[index]
+	all := loadToolErrors(stage.Load)
+	for _, p := range r.probes {
+		if p.Role == targets.Startup || p.Skipped != nil || p.neverPassed() {
+			continue
+		}
+		// A search goes by a step's failures alone, since it must choose.
+		if own := p.stageConclusions(index); stage.Kind != report.StageLimitStep || r.verdictOf(own) == report.Fail {
+			all = append(all, own...)
 		}
 	}
-	switch stage := record.Stages[index]; {
-	case stage.Load != nil && hasOwnErrors(stage.Load):
-		return report.Inconclusive
-	case slices.Contains(verdicts, report.Fail):
-		return report.Fail
+	switch {
+	case r.cutShort() && (r.Ended.At <= stage.End || stage.Kind == report.StageLimitStep && index >= len(r.Stages)-2):
+		all = append(all, conclusion{Effect: lo.Ternary(stage.Kind == report.StageLimitStep, findings.ToolError, findings.Doubt)})
 	case stage.Load != nil && stage.Kind == report.StageLimitStep:
-		return stepVerdict(record, index)
-	case fallsShort(stage), stage.Stopped != "", slices.Contains(verdicts, report.Inconclusive),
-		stage.Load != nil && mostlyRejected(stage.Load.LoadFigures):
-		return report.Inconclusive
+		all = append(all, r.stepLoad(index)...)
+	case stage.Load != nil:
+		all = append(all, r.stageLoad(stage)...)
 	}
-	return report.Pass
+	return all
 }
 
-// verdictIn judges the probe in one stage alone.
-func (s *subject) verdictIn(stage int, record *report.Record) report.Verdict {
-	seen := timelineOf(s.samples, s.stages, func(i int) bool { return i == stage })
-	switch sure := seen.excused(ownPauses(record), s.Settings.Timeout()); {
-	case fails(sure, s.Role, *s.Settings, record.Gate), len(sure) > 0 && !sure.anyPassed():
-		return report.Fail
-	case s.stages[stage].Kind == report.StageLimitStep && s.unsettledMisses(sure, record.Gate) != "":
-		return report.Fail // a search must choose, and may not say that such a rate holds
-	case fails(seen, s.Role, *s.Settings, record.Gate), len(seen) < leastSamples, s.unsettledMisses(seen, record.Gate) != "":
-		return report.Inconclusive
+// stageConclusions judge the probe in one stage alone.
+func (p *probe) stageConclusions(index int) []conclusion {
+	raw, kind := p.stage(index), p.run.Stages[index].Kind
+	switch corrected := raw.without(p.run.toolPauses, p.Settings.Timeout()); {
+	case p.fails(corrected, *p.Settings), kind == report.StageIdle && p.neverPassed(),
+		kind == report.StageLimitStep && p.undecidedMisses(corrected) != nil:
+		return []conclusion{{Effect: findings.Fail}}
+	case p.fails(raw, *p.Settings):
+		return p.uncertainMisses()
+	case len(raw) < leastSamples:
+		return doubt(p.title() + " got " + words.Count(len(raw), "sample") + ", and a pass needs 5" + runForLonger)
 	}
-	return report.Pass
-}
-
-// stepVerdict says whether the app took the load of a step in which its probes held.
-func stepVerdict(record *report.Record, index int) report.Verdict {
-	stage := record.Stages[index]
-	load := stage.Load.LoadFigures
-	heldBefore := slices.ContainsFunc(record.Stages[:index], func(s report.Stage) bool {
-		return s.Kind == report.StageLimitStep && s.Verdict == report.Pass
-	})
-	switch fellShort := fallsShort(stage); {
-	case mostlyRejected(load) && !heldBefore, fellShort && generatorSaturated(record, stage):
-		return report.Inconclusive
-	case mostlyRejected(load), fellShort, float64(unserved(load)) > rateTolerance*float64(attempted(load)):
-		return report.Fail
-	}
-	return report.Pass
-}
-
-func hasOwnErrors(load *report.Load) bool {
-	return load.ErrorClasses[report.LoadNoFiles]+load.ErrorClasses[report.LoadNoPorts]+load.ErrorClasses[report.LoadTunnel] > 0
+	return p.undecidedMisses(raw)
 }

@@ -1,39 +1,27 @@
 package bench
 
 import (
-	"context"
 	"slices"
 	"time"
 
 	"github.com/probebench/probebench/report"
 )
 
-// deepPile is the number of samples in flight from which they can be what a sample waits for.
+// deepPile is the number of samples in flight from which a new one may be waiting for the others.
 const deepPile = 8
 
-// loadedWithCare runs a stage, and runs it again one sample at a time if the
-// samples queued behind each other. A busy event loop can take one connection
-// a turn, so a sampler that is cheap when idle floods it, as no kubelet would.
-func (r *run) loadedWithCare(ctx context.Context, kind report.StageKind, step Step, streams []*stream) (stage int) {
-	stage = r.loaded(ctx, kind, step, streams)
+// serializeCrowded finds the streams whose samples waited far longer than the
+// load did in a stage, and has them send one at a time from now on.
+func (r *run) serializeCrowded(stage int) (found bool) {
 	loadWait, known := longestLoadWait(r.record.Stages[stage])
-	crowded := false
-	for _, s := range streams {
-		if known && !isOver(ctx) && climbingWait(s.since(stage, 0)) > max(2*loadWait, s.timeout()/2) {
-			s.sendSingly()
-			crowded = true
+	for _, s := range r.active {
+		if known && climbingWait(s.since(stage, 0)) > max(2*loadWait, s.timeout()/2) {
+			s.mu.Lock()
+			s.crowded, found = true, true
+			s.mu.Unlock()
 		}
 	}
-	if !crowded {
-		return stage
-	}
-
-	r.rest(ctx, streams)
-	r.takeLoad(stage)
-	for i := stage; i < len(r.record.Stages); i++ {
-		r.record.Stages[i].Kind, r.record.Stages[i].Stopped = report.StageWarmup, ""
-	}
-	return r.loaded(ctx, kind, step, streams)
+	return found
 }
 
 // longestLoadWait is how long the load's requests waited at worst, by Little's law.
@@ -53,8 +41,9 @@ func longestLoadWait(stage report.Stage) (wait time.Duration, known bool) {
 	return length / time.Duration(answered) * time.Duration(backlog), true
 }
 
-// climbingWait is the usual wait deep in a pile of samples, if that is far
-// longer than at its head, and otherwise 0. In a pause or behind busy workers,
+// climbingWait looks at each pile, which is a time in which some sample was always
+// in flight. It gives the median wait deep in a pile, if that is far longer
+// than the wait of the pile's first samples, and otherwise 0. In a pause or behind busy workers,
 // the first sample waits as long as any.
 func climbingWait(entries []entry) time.Duration {
 	var longest time.Duration
@@ -79,10 +68,4 @@ func climbingWait(entries []entry) time.Duration {
 	}
 	closePile()
 	return longest
-}
-
-func (s *stream) sendSingly() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.crowded = true
 }

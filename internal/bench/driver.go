@@ -8,27 +8,27 @@ import (
 	"github.com/probebench/probebench/report"
 )
 
-// driver holds a stage's load to its shape, follows it, and takes it off a pod in danger.
+// driver holds a stage's load to its shape, follows it, and lets the guard take it off.
 type driver struct {
-	run     *run
-	stage   int
-	streams []*stream
-	start   time.Time
-	// full is when the load reached its shape, and off that it has been taken off again.
+	*sampling
+	shape load.Shape
+	start time.Time
+	// full is when the load reached its shape, and off says that it has been taken off again.
 	full time.Time
 	off  bool
 	// firstEnd is how long it took for a request to end.
 	firstEnd time.Duration
 
+	// These are the load's counts when the stage began, when the latest tick ended, and now.
 	initial, ticked, latest load.Counts
 	tickedAt                time.Time
 	leastBacklog            int64
 }
 
-func (r *run) newDriver(stage int, shape load.Shape, streams []*stream) *driver {
+func (r *run) newDriver(g *sampling, shape load.Shape) *driver {
 	now := time.Now()
-	d := &driver{run: r, stage: stage, streams: streams, start: now, full: now, tickedAt: now, leastBacklog: math.MaxInt64, off: r.load == nil}
-	if d.off {
+	d := &driver{sampling: g, shape: shape, start: now, full: now, tickedAt: now, leastBacklog: math.MaxInt64, off: r.load == nil}
+	if r.driver = d; d.off {
 		return d
 	}
 	d.initial = r.load.Counts()
@@ -44,11 +44,39 @@ func (r *run) newDriver(stage int, shape load.Shape, streams []*stream) *driver 
 	return d
 }
 
+// drive samples until the load has been on for some length. The load then stays on until the last probe has ended.
+func (d *driver) drive(status Status, length func() time.Duration) {
+	d.startStreams()
+	probesEnded := d.ended()
+	poll := time.NewTicker(pollEvery)
+	defer poll.Stop()
+	for sending := true; ; {
+		status.Elapsed, status.Length = time.Since(d.start), length()
+		d.report(status)
+		select {
+		case <-poll.C:
+		case <-probesEnded:
+			if sending {
+				d.stopSending()
+			}
+			d.closeTick()
+			return
+		}
+		if isOver(d.ctx) {
+			d.takeOff()
+		}
+		stopped := d.poll()
+		if stopped != "" {
+			d.run.record.Stages[d.stage].Stopped = stopped
+		}
+		if sending && (stopped != "" || isOver(d.ctx) || time.Since(d.full) >= status.Length && (d.kind != report.StageLimitStep || d.canTell())) {
+			sending = false
+			d.stopSending()
+		}
+	}
+}
+
 func (d *driver) reading() reading { return reading{time.Since(d.run.origin), d.latest} }
-
-func (d *driver) answered() int64 { return d.latest.Answered - d.initial.Answered }
-
-func (d *driver) fullFor() time.Duration { return time.Since(d.full) }
 
 func (d *driver) takeOff() {
 	if !d.off {
@@ -64,7 +92,7 @@ func (d *driver) poll() report.StopReason {
 		return ""
 	}
 	d.latest = d.run.load.Counts()
-	if d.firstEnd == 0 && d.latest.Due-d.latest.Backlog() > d.initial.Due-d.initial.Backlog() {
+	if d.firstEnd == 0 && d.latest.Ended() > d.initial.Ended() {
 		d.firstEnd = time.Since(d.start)
 	}
 	d.leastBacklog = min(d.leastBacklog, max(d.latest.Backlog(), 0))
@@ -81,7 +109,10 @@ func (d *driver) poll() report.StopReason {
 		d.full = time.Now()
 	}
 	before := guard.shape()
-	stopped := guard.check(d.reading(), d.streams)
+	stopped := guard.check(d.reading(), d.run.active)
+	if d.full.Sub(d.start) > longestRamp {
+		stopped = report.StopBacklog
+	}
 	switch {
 	case stopped != "":
 		d.takeOff()

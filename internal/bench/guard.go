@@ -5,26 +5,18 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
+	"github.com/probebench/probebench/internal/kubelet"
 	"github.com/probebench/probebench/internal/load"
 	"github.com/probebench/probebench/report"
-	"github.com/probebench/probebench/targets"
 )
 
-// ShortestTrip is the least time in which failing probes can restart a running
-// container or turn it unready. It is 0 where a single failure does.
-func ShortestTrip(watched []targets.Probe) (shortest time.Duration, found bool) {
-	for _, probe := range watched {
-		trip := time.Duration(probe.Settings.FailureThreshold-1) * probe.Settings.Period()
-		if probe.Role != targets.Startup && (!found || trip < shortest) {
-			shortest, found = trip, true
-		}
-	}
-	return shortest, found
-}
-
 const (
-	// settling is how long a change of the load may take to reach the app.
-	settling = 200 * time.Millisecond
+	// longestRamp is how long a closed loop may take to get all of its clients.
+	longestRamp = 2 * time.Minute
+	// reachesApp is how long a change of the load may take to reach the app.
+	reachesApp = 200 * time.Millisecond
 	// A probe that waits for slowProbe is in a queue, and one that is back within promptProbe is not.
 	slowProbe   = 500 * time.Millisecond
 	promptProbe = 250 * time.Millisecond
@@ -36,18 +28,20 @@ const (
 // the requests in flight, and raises that limit only as the app shows that it
 // copes. An open loop's other requests wait in probebench, where they do no harm.
 type guard struct {
-	watched []targets.Probe
-	// patience is half of the shortest time in which the kubelet can act.
-	patience time.Duration
-	timeout  time.Duration
-	began    time.Duration
+	plan Plan
+	// halfTrip is half of the shortest time in which the kubelet can act.
+	halfTrip time.Duration
+	// timeout is the shortest of the live probes.
+	timeout time.Duration
+	began   time.Duration
 
-	goal  load.Shape
-	limit int
-	// step is the reading at which the limit was set.
-	step reading
-	// atOnce is how many requests the app was last seen to have without holding a probe up.
-	atOnce int64
+	goal load.Shape
+	// limit is the most requests that may be in flight now.
+	limit      int
+	limitSetAt reading
+	// servedAtOnce is how many requests the app last had in flight while probes still came back promptly.
+	servedAtOnce int64
+	// recent has the readings that the answer rate is taken from.
 	recent []reading
 	// shortAt is when the app's queue was last shorter than the timeout.
 	shortAt time.Duration
@@ -58,17 +52,17 @@ type reading struct {
 	load.Counts
 }
 
-// ended leaves out the requests that timed out, which the app may still hold.
+// ended counts the requests that are over. It leaves out the requests that timed out, which the app may still hold.
 func (r reading) ended() int64 { return r.Answered + r.Failed }
 
 // newGuard returns nil where no kubelet is watching, or the user accepts what it may do.
 func newGuard(plan Plan, now time.Duration) *guard {
-	trip, found := ShortestTrip(plan.Watched)
+	trip, found := kubelet.ShortestTrip(plan.Live...)
 	if !found || plan.Disrupt {
 		return nil
 	}
-	g := &guard{watched: plan.Watched, patience: trip / 2, timeout: trip, began: now, shortAt: now}
-	for _, probe := range plan.Watched {
+	g := &guard{plan: plan, halfTrip: trip / 2, timeout: trip, began: now, shortAt: now}
+	for _, probe := range plan.Live {
 		g.timeout = min(g.timeout, probe.Settings.Timeout())
 	}
 	return g
@@ -81,7 +75,7 @@ func (g *guard) aim(goal load.Shape, now reading) {
 	}
 	g.goal = goal
 	g.limit = min(max(int(g.inFlight(now))*2, 1), g.fullLimit())
-	g.step, g.recent = now, append(g.recent, now)
+	g.limitSetAt, g.recent = now, append(g.recent, now)
 }
 
 func (g *guard) fullLimit() int { return cmp.Or(g.goal.Concurrency, load.DefaultMaxInFlight) }
@@ -108,11 +102,11 @@ func (g *guard) check(now reading, streams []*stream) report.StopReason {
 	if queue <= g.timeout {
 		g.shortAt = now.at
 	}
-	// A sample is known to have missed only a timeout later.
+	// A sample is known to have missed only a timeout later, so the time with a long queue counts too.
 	health.missedFor = max(health.missedFor, now.at-g.shortAt)
-	failing := health.missedFor+max(queue-g.timeout, 0) >= g.patience
+	failing := health.missedFor+max(queue-g.timeout, 0) >= g.halfTrip
 	// A queue that no probe waits in still grows in the app's memory.
-	piling := g.goal.Rate > 1.1*rate && drain >= g.patience && now.at-g.began >= max(2*g.patience, 10*time.Second)
+	piling := g.goal.Rate > 1.1*rate && drain >= g.halfTrip && now.at-g.began >= max(2*g.halfTrip, 10*time.Second)
 	switch {
 	case piling, failing && (g.ramping() || g.goal.Rate > 0 && queue >= g.timeout):
 		return report.StopBacklog
@@ -124,34 +118,34 @@ func (g *guard) check(now reading, streams []*stream) report.StopReason {
 }
 
 // answerRate is the requests a second that the app has lately got through.
-// Before its first answers, those that it took on at once count as nearly done.
+// Before the first answers, it counts the requests that the app took without holding a probe up.
 func (g *guard) answerRate(now reading) float64 {
-	for len(g.recent) > 1 && now.at-g.recent[1].at >= 2*g.patience {
+	for len(g.recent) > 1 && now.at-g.recent[1].at >= 2*g.halfTrip {
 		g.recent = g.recent[1:]
 	}
 	g.recent = append(g.recent, now)
 	first := g.recent[0]
-	return float64(max(now.ended()-first.ended(), g.atOnce, 1)) / max(now.at-first.at, pollEvery).Seconds()
+	return float64(max(now.ended()-first.ended(), g.servedAtOnce, 1)) / max(now.at-first.at, pollEvery).Seconds()
 }
 
 // raise doubles the limit once as many requests have ended, or once the probes
-// have shown that they are not held up. Near the danger it takes smaller steps.
+// have shown that they are not held up. It adds less where twice the queue could make a probe trip.
 func (g *guard) raise(now reading, health probeHealth, queue time.Duration) {
-	unhindered := !health.slowed && health.promptAt >= g.step.at+settling
+	unhindered := !health.slowed && health.promptAt >= g.limitSetAt.at+reachesApp
 	switch {
 	case g.limit == g.fullLimit():
 		return
 	case unhindered:
 		// Until now the app had room to spare, so its rate said nothing of what it can do.
-		g.atOnce, g.recent = g.inFlight(now), []reading{now}
-	case now.ended()-g.step.ended() < int64(g.limit):
+		g.servedAtOnce, g.recent = g.inFlight(now), []reading{now}
+	case now.ended()-g.limitSetAt.ended() < int64(g.limit):
 		return
 	}
 	next := 2 * g.limit
-	if room := g.timeout + g.patience - health.missedFor; 2*queue > room {
+	if room := g.timeout + g.halfTrip - health.missedFor; 2*queue > room {
 		next = max(int(float64(g.limit)*room.Seconds()/queue.Seconds()), g.limit+1)
 	}
-	g.limit, g.step = min(next, g.fullLimit()), now
+	g.limit, g.limitSetAt = min(next, g.fullLimit()), now
 }
 
 // probeHealth is how the probes have fared lately.
@@ -168,7 +162,7 @@ type probeHealth struct {
 
 func (g *guard) healthOf(streams []*stream, now time.Duration) probeHealth {
 	all := probeHealth{promptAt: now}
-	from := max(now-2*g.patience, g.began)
+	from := max(now-2*g.halfTrip, g.began)
 	for _, s := range streams {
 		timeout := g.timeoutOf(s)
 		entries := s.sentSince(report.MillisOf(max(from-s.sampleCap(report.StageMeasured), g.began)))
@@ -181,16 +175,11 @@ func (g *guard) healthOf(streams []*stream, now time.Duration) probeHealth {
 
 // timeoutOf is the real kubelet's timeout for a stream, whatever the flags made of it.
 func (g *guard) timeoutOf(s *stream) time.Duration {
-	var timeouts []time.Duration
-	for _, probe := range g.watched {
-		if slices.ContainsFunc(s.steady(), func(m *member) bool { return m.Probe.ID() == probe.ID() }) {
-			timeouts = append(timeouts, probe.Settings.Timeout())
-		}
-	}
-	if len(timeouts) == 0 {
-		return g.timeout
-	}
-	return slices.Min(timeouts)
+	timeouts := lo.FilterMap(s.afterStart(), func(m *member, _ int) (time.Duration, bool) {
+		live, found := g.plan.liveSettings(m.Probe)
+		return live.Timeout(), found
+	})
+	return cmp.Or(lo.Min(timeouts), g.timeout)
 }
 
 // sentSince goes across stages, since the kubelet's count does.

@@ -37,8 +37,8 @@ func newGuardedPod(period, timeout, threshold, workers int, work time.Duration) 
 	probe := targets.Probe{Role: targets.Liveness, Settings: settings}
 	return &guardedPod{
 		settings: settings, work: work, free: make([]time.Duration, workers),
-		guard:  newGuard(Plan{Watched: []targets.Probe{probe}}, 0),
-		stream: &stream{members: []*member{{Target: Target{Probe: probe}}}, passed: true},
+		guard:  newGuard(Plan{Live: []targets.Probe{probe}}, 0),
+		stream: &stream{members: []*member{{Probe: Probe{Probe: probe}}}, passed: true},
 	}
 }
 
@@ -163,7 +163,7 @@ func TestTheGuardLastsAcrossStages(t *testing.T) {
 func TestTheGuardGoesByThePodsOwnTimeout(t *testing.T) {
 	t.Parallel()
 	pod := newGuardedPod(5, 1, 3, 2, 500*time.Millisecond)
-	pod.stream.first().Probe.Settings.TimeoutSeconds = 30
+	pod.stream.first().Settings.TimeoutSeconds = 30
 	if pod.run(load.Shape{Concurrency: 8}, time.Minute); pod.stopped != report.StopProbeFailing {
 		t.Errorf("stopped for %q", pod.stopped)
 	}
@@ -183,7 +183,7 @@ func TestThereIsNoGuardWhereNoKubeletCanAct(t *testing.T) {
 	probe := func(role targets.Role) []targets.Probe {
 		return []targets.Probe{{Role: role, Settings: targets.DefaultSettings()}}
 	}
-	for _, plan := range []Plan{{}, {Watched: probe(targets.Startup)}, {Watched: probe(targets.Liveness), Disrupt: true}} {
+	for _, plan := range []Plan{{}, {Live: probe(targets.Startup)}, {Live: probe(targets.Liveness), Disrupt: true}} {
 		if newGuard(plan, 0) != nil {
 			t.Errorf("%+v has a guard", plan)
 		}

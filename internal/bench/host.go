@@ -3,17 +3,18 @@ package bench
 import (
 	"context"
 	"net"
-	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/probebench/probebench/internal/address"
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
 )
 
-// hostCheck is an occasion to ask whether the Host header decides the answer.
+// hostCheck names one check of the Host header, so that it is not made again.
+// After a pass it has no kind and no status.
 type hostCheck struct {
 	made   bool
 	kind   report.StageKind
@@ -29,7 +30,7 @@ func (s *stream) checkHost(ctx context.Context, result prober.Result, kind repor
 		return
 	}
 	port := strconv.Itoa(request.Port)
-	switch onLoopback := s.first().Probe.Kind == targets.KindURL && IsLoopback(request.Host); {
+	switch onLoopback := s.first().Kind == targets.KindURL && address.IsLoopback(request.Host); {
 	case onLoopback && result.Outcome.Passed() && kind == report.StageIdle && s.firstTime(hostCheck{made: true}):
 		podHost := net.JoinHostPort(report.StandInIP, port)
 		if first := s.sendAs(ctx, podHost); turnedAway(first) && s.sendAs(ctx, "").Outcome.Passed() && turnedAway(s.sendAs(ctx, podHost)) {
@@ -42,10 +43,9 @@ func (s *stream) checkHost(ctx context.Context, result prober.Result, kind repor
 			}
 			// Asking again tells an allow-list from an app that has just come up.
 			if turnedAway(s.sendAs(ctx, "")) && s.sendAs(ctx, host).Outcome == prober.Success && turnedAway(s.sendAs(ctx, "")) {
-				target := s.first()
 				s.reject(report.HostRejection{
 					Accepted: host, Rejected: s.namedHost(), Status: result.Status,
-					Adopted: target.StandIn && target.Probe.Container.KnowsPodIP,
+					Adopted: s.first().StandIn && s.first().Container.KnowsPodIP,
 				})
 			}
 			return
@@ -53,10 +53,11 @@ func (s *stream) checkHost(ctx context.Context, result prober.Result, kind repor
 	}
 }
 
+// firstTime says whether a check is due, and notes that it was made.
 func (s *stream) firstTime(check hostCheck) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// A request that has passed is not on the wrong side of an allow-list.
+	// An allow-list cannot be the cause where the same request has passed.
 	if s.rejection != nil || s.hostChecked == check || s.passed && check.kind != "" {
 		return false
 	}
@@ -75,6 +76,7 @@ func (s *stream) sendAs(ctx context.Context, host string) prober.Result {
 	return result
 }
 
+// reject notes a rejection. Where the stream goes on with the accepted Host, the rejected samples are dropped.
 func (s *stream) reject(rejection report.HostRejection) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -90,8 +92,8 @@ func (s *stream) reject(rejection report.HostRejection) {
 	}
 }
 
-// rejected says that the kubelet's request can never pass.
-func (s *stream) rejected() bool {
+// hostRejected says that the kubelet's request can never pass.
+func (s *stream) hostRejected() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.rejection != nil && !s.rejection.Adopted
@@ -104,7 +106,7 @@ func (s *stream) namedHost() string {
 }
 
 func turnedAway(result prober.Result) bool {
-	return result.Cause == prober.CauseClosed || result.Cause == prober.CauseStatus && !isRateLimited(result.Cause, result.Status)
+	return result.Cause == prober.CauseClosed || result.Cause == prober.CauseStatus && !completed(report.Sample{}, result).RateLimited()
 }
 
 func hasHostHeader(request targets.Request) bool {
@@ -121,10 +123,4 @@ func hostHeaderOf(request targets.Request) string {
 		return `"[` + request.Host + `]"`
 	}
 	return request.Host
-}
-
-// IsLoopback says whether a host name or address means this machine.
-func IsLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && (address.IsLoopback() || address.IsUnspecified())
 }

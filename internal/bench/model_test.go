@@ -81,9 +81,9 @@ func (m *model) send(ctx context.Context, log *[]time.Duration, limit time.Durat
 }
 
 func (m *model) plan(roles ...targets.Role) bench.Plan {
-	plan := bench.Plan{Idle: 5 * time.Second, Recovery: 5 * time.Second, Steps: []bench.Step{{}}, Judge: advice.StageVerdict}
+	plan := bench.Plan{Stages: []bench.Stage{bench.Idle{Length: 5 * time.Second}, bench.Measure{}}}
 	for _, role := range roles {
-		plan.Targets = append(plan.Targets, bench.Target{Prober: m, Probe: targets.Probe{
+		plan.Probes = append(plan.Probes, bench.Probe{Prober: m, Probe: targets.Probe{
 			Kind: "Pod", Workload: "api", Role: role, Settings: targets.DefaultSettings(),
 			Request: targets.Request{Handler: targets.HTTPGet, Port: 8080, Headers: []targets.Header{{Name: "Host", Value: "pod"}}},
 		}})
@@ -94,11 +94,16 @@ func (m *model) plan(roles ...targets.Role) bench.Plan {
 func judged(ctx context.Context, t *testing.T, plan bench.Plan) *report.Record {
 	t.Helper()
 	record := &report.Record{Gate: advice.DefaultGate()}
-	for _, target := range plan.Targets {
-		record.Probes = append(record.Probes, report.ProbeOf(target.Probe))
+	for _, probe := range plan.Probes {
+		if !probe.GuardOnly {
+			record.Probes = append(record.Probes, report.ProbeOf(probe.Probe))
+		}
 	}
 	if err := bench.Run(ctx, plan, record); err != nil {
 		t.Fatal(err)
+	}
+	if took, longest := time.Since(record.StartedAt), plan.Outline().Longest; took > longest {
+		t.Errorf("the run took %s, and its outline allows %s", took, longest)
 	}
 	// The app works off what nobody waits for. A goroutine left after that fails the bubble.
 	time.Sleep(24 * time.Hour)
@@ -126,9 +131,21 @@ type openLoop struct {
 
 func loading(plan *bench.Plan, rate float64, work func()) *openLoop {
 	l := &openLoop{work: work, shapes: map[time.Time]load.Shape{}, stop: make(chan struct{})}
-	plan.Steps[0].Shape.Rate = rate
+	plan.Stages[1] = bench.Measure{Shape: load.Shape{Rate: rate}}
+	plan.Stages = append(plan.Stages, bench.Recovery{Length: 5 * time.Second})
 	plan.NewLoad = func(context.Context) (bench.Load, error) { return l, nil }
 	return l
+}
+
+// measuring sets the length of the measured stage.
+func measuring(plan *bench.Plan, length time.Duration) {
+	plan.Stages[1] = bench.Measure{Length: length, Shape: plan.Stages[1].(bench.Measure).Shape}
+}
+
+// searching makes a search of a plan with load.
+func searching(plan bench.Plan) bench.Plan {
+	plan.Stages = []bench.Stage{plan.Stages[0], bench.Search{Shape: plan.Stages[1].(bench.Measure).Shape, Judge: advice.StageVerdict}}
+	return plan
 }
 
 func (l *openLoop) Set(shape load.Shape) {

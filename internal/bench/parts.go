@@ -1,6 +1,3 @@
-// Package bench runs one experiment, stage by stage, into a run record. It is
-// handed its probers, its load, its app and its judge, so it knows neither
-// clusters nor advice.
 package bench
 
 import (
@@ -39,6 +36,8 @@ type Load interface {
 
 // App is an app that the run starts itself.
 type App interface {
+	// Outline names what is started, and says how long Start may take.
+	Outline() (name string, longest time.Duration)
 	// Start ends any earlier instance, starts a new one and says when it began to run.
 	Start(ctx context.Context) (time.Time, error)
 	// Exited delivers a clause such as "exit status 1" if the latest instance ends by itself.

@@ -18,27 +18,30 @@ const (
 	// drainGrace is how long probes and load in flight may go on once the run has ended.
 	drainGrace   = 3 * time.Second
 	leastSamples = 5
-	// leastMisses is the fewest that fail a stage.
+	// leastMisses is the fewest misses that fail a stage.
 	leastMisses = 3
 	// longestStretch bounds a stage that goes on to get enough samples.
 	longestStretch = 10 * time.Minute
 )
 
-// run is the state of one experiment.
+// run is the state of one run.
 type run struct {
 	Plan
-	record  *report.Record
-	origin  time.Time
-	watch   *selfwatch.Watch
-	streams []*stream
-	load    Load
-	guard   *guard
-	// rate is that of the latest stage with load.
-	rate float64
+	record *report.Record
+	origin time.Time
+	watch  *selfwatch.Watch
+	// active has the streams that are still sampled.
+	streams, active []*stream
+	// neverAnswered says that the app was started and gave no answer in time.
+	neverAnswered bool
+	load          Load
+	guard         *guard
+	// driver is that of the latest stage with load, until its figures have been taken.
+	driver *driver
 	// draining outlives the run's context by drainGrace. Probes in flight run on it.
 	draining context.Context
-	// phase counts the stages and waits, for Progress.
-	phase int
+	// stagesBegun includes the waits, which are not in the record.
+	stagesBegun int
 
 	faultsMu sync.Mutex
 	faults   []report.Fault
@@ -50,13 +53,20 @@ type appExit string
 func (e appExit) Error() string { return string(e) }
 
 // Run carries out the plan, and adds what it measures to a record whose probes
-// are those of the plan's targets. When ctx ends, it keeps what it has. An
+// are those of the plan. When ctx ends, it keeps what it has. An
 // error means that some part could not be started, and the run is void.
 func Run(ctx context.Context, plan Plan, record *report.Record) error {
-	r := &run{Plan: plan, record: record, origin: time.Now(), streams: streamsOf(plan, record.Probes)}
+	r := &run{Plan: plan, record: record, origin: time.Now(), streams: streamsOf(plan)}
 	record.StartedAt = r.origin.UTC().Truncate(time.Millisecond)
-	for i, target := range plan.Targets {
-		record.Probes[i].SentWith = &target.Probe.Settings
+	r.active = slices.Clone(r.streams)
+	for _, s := range r.streams {
+		for _, m := range s.members {
+			if !m.GuardOnly {
+				recorded := &record.Probes[m.index]
+				m.id = recorded.ID
+				recorded.Stream, recorded.SentWith = s.first().id, new(m.Settings)
+			}
+		}
 	}
 	if len(r.streams) == 0 {
 		return nil
@@ -100,135 +110,53 @@ func Run(ctx context.Context, plan Plan, record *report.Record) error {
 	return nil
 }
 
-func (r *run) stages(ctx context.Context) error {
-	ready, err := r.bringUp(ctx)
-	if err != nil || isOver(ctx) {
-		return err
-	}
-	streams := r.idle(ctx)
-	if len(streams) == 0 {
-		r.noteHopeless(ready)
-		return nil
-	}
-	if isOver(ctx) {
-		return nil
-	}
-
-	if r.NewLoad != nil {
-		if r.load, err = r.NewLoad(ctx); err != nil {
-			return fmt.Errorf("start the load: %w", err)
+// SendOnce sends each probe once, as the kubelet would, and ignores the plan's stages.
+func SendOnce(ctx context.Context, plan Plan, record *report.Record) error {
+	record.StartedAt = time.Now().UTC().Truncate(time.Millisecond)
+	for i, probe := range plan.Probes {
+		if probe.Skip != "" {
+			continue
 		}
-	}
-	if r.FindLimit {
-		r.findLimit(ctx, streams)
-	} else {
-		r.measure(ctx, streams)
-	}
-	if err := r.sumLoad(); err != nil {
-		return err
-	}
-	if r.HangTest > 0 && !isOver(ctx) {
-		return r.hangTest(ctx, streams)
+		recorded := &record.Probes[i]
+		if result, err := probe.Prober.Probe(ctx, probe.Request, probe.Settings.Timeout()); err != nil {
+			recorded.Skipped = new("it could not be sent: " + err.Error())
+		} else {
+			recorded.Result, recorded.Message, recorded.Took = result.Outcome, result.Message, report.MillisOf(result.Timing.Finished)
+		}
 	}
 	return nil
 }
 
-func (r *run) noteHopeless(ready bool) {
-	if !slices.ContainsFunc(r.streams, func(s *stream) bool { return len(s.steady()) > 0 }) {
-		return // only startup probes, whose measuring ends here anyway
+func (r *run) stages(ctx context.Context) error {
+	for _, stage := range r.Stages {
+		if isOver(ctx) || len(r.active) == 0 {
+			break
+		}
+		if err := stage.run(ctx, r); err != nil {
+			return err
+		}
 	}
-	r.record.Ended = &report.Ending{At: r.at(time.Now()), Reason: report.EndHopeless}
-	if !ready {
-		r.record.Ended.Reason = report.EndNeverReady
-	}
+	r.endLoad()
+	return r.sumLoad()
 }
 
-// idle keeps a wrong path or port from being blamed on load. It returns the
-// streams that are worth loading.
-func (r *run) idle(ctx context.Context) []*stream {
-	stage := r.begin(report.StageIdle, time.Now())
-	g := r.newSampling(ctx, stage, report.StageIdle)
-	for _, s := range r.streams {
-		s.due = earliest(s.due, time.Now().Add(s.leastGap))
-		g.sample(s, func(s *stream) pace {
-			p := s.pace()
-			if !s.quietUntil().IsZero() {
-				return p
-			}
-			if hurried := max(r.Idle/leastSamples, shortestGap/5); hurried < p.gap {
-				return pace{gap: hurried, serial: true}
-			}
-			p.kubelets = false
-			return p
-		})
-	}
-	start := time.Now()
-	r.until(g, r.streams, Status{Length: r.Idle}, func() bool {
-		wanting := slices.ContainsFunc(r.streams, func(s *stream) bool { return r.needsIdleSamples(s, stage) })
-		return time.Since(start) >= r.Idle && (!wanting || time.Since(start) >= longestStretch)
-	})
-
-	waived := slices.ContainsFunc(r.record.Gate.Waivers, func(w report.Waiver) bool { return w.ID == report.HostRejected })
-	return slices.DeleteFunc(slices.Clone(r.streams), func(s *stream) bool {
-		return len(s.steady()) == 0 || s.rejected() && !waived || !slices.ContainsFunc(s.since(stage, 0), entry.hopeful)
-	})
-}
-
-func (r *run) needsIdleSamples(s *stream, stage int) bool {
-	sent := s.since(stage, 0)
-	done := slices.DeleteFunc(slices.Clone(sent), func(e entry) bool { return !e.done })
-	hung := len(done) > 0 && done[0].CutOff
-	// A prober that cannot send would keep the stage open for ever.
-	r.faultsMu.Lock()
-	defer r.faultsMu.Unlock()
-	cannotSend := slices.ContainsFunc(r.faults, func(f report.Fault) bool { return f.Count >= leastSamples })
-	return len(sent) < leastSamples && !hung && !cannotSend
-}
-
-// hopeful says that some timeout, or a slower pace, could make a pass of the entry.
-func (e entry) hopeful() bool { return e.Outcome.Passed() || isRateLimited(e.Cause, e.Status) }
+func (r *run) now() report.Millis { return r.at(time.Now()) }
 
 func (r *run) at(moment time.Time) report.Millis {
 	return report.MillisOf(max(moment.Sub(r.origin), 0))
 }
 
-func (r *run) begin(kind report.StageKind, start time.Time) (stage int) {
-	r.record.Stages = append(r.record.Stages, report.Stage{Kind: kind, Span: report.Span{Start: r.at(start), End: r.at(start)}})
-	return len(r.record.Stages) - 1
-}
-
-// until lets a stage run until done says so, and then waits for its last probes.
-func (r *run) until(g *sampling, streams []*stream, status Status, done func() bool) {
-	r.phase++
-	start := time.Now()
-	for {
-		status.Elapsed = time.Since(start)
-		r.report(g, streams, status)
-		if done() || !sleepUntil(g.sending, time.Now().Add(pollEvery)) {
-			break
-		}
-	}
-	r.stopSending(g)
-	g.running.Wait()
-}
-
-func (r *run) stopSending(g *sampling) {
-	g.stop()
-	if g.stage != unrecorded {
-		r.record.Stages[g.stage].End = r.at(time.Now())
-	}
-}
-
 // progressWindow keeps the cost of a status from growing with the stage.
 const progressWindow report.Millis = 60_000
 
-func (r *run) report(g *sampling, streams []*stream, status Status) {
+func (g *sampling) report(status Status) {
+	r := g.run
 	if r.Progress == nil {
 		return
 	}
-	status.Stage, status.Kind = r.phase, g.kind
-	now := r.at(time.Now())
-	for _, s := range streams {
+	status.Stage, status.Kind = r.stagesBegun, g.kind
+	now := r.now()
+	for _, s := range r.active {
 		entries := s.since(g.stage, now-progressWindow)
 		for _, e := range entries {
 			status.Samples++
@@ -248,14 +176,16 @@ func (r *run) report(g *sampling, streams []*stream, status Status) {
 func (r *run) snapshot(generator report.Generator) {
 	r.record.Generator, r.record.Faults, r.record.Streams = &generator, slices.Clone(r.faults), nil
 	for _, s := range r.streams {
-		r.record.Streams = append(r.record.Streams, s.record())
+		if !s.first().GuardOnly {
+			r.record.Streams = append(r.record.Streams, s.record())
+		}
 	}
 }
 
 func (r *run) sumLoad() error {
 	var loads []report.Load
 	for _, stage := range r.record.Stages {
-		if stage.Load != nil && stage.Kind != report.StageWarmup {
+		if stage.Load != nil && stage.CountsAs() != report.StageWarmup {
 			loads = append(loads, *stage.Load)
 		}
 	}
@@ -268,13 +198,6 @@ func (r *run) sumLoad() error {
 	}
 	r.record.Load = &sum
 	return nil
-}
-
-func earliest(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
 }
 
 // isOver says that the run was ended early, which is no error: what it has is kept.

@@ -134,8 +134,8 @@ func TestStartupProbeIsNotJudgedUnderLoad(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		plan := newModel(taking(time.Millisecond)).plan(targets.Liveness)
 		startup := newModel(after(6*time.Second, taking(time.Hour)))
-		plan.Targets = append(plan.Targets, startup.plan(targets.Startup).Targets...)
-		plan.Targets[1].Probe.Request.Path = "/started"
+		plan.Probes = append(plan.Probes, startup.plan(targets.Startup).Probes...)
+		plan.Probes[1].Request.Path = "/started"
 		record := judged(t.Context(), t, plan)
 		expect(t, record, report.Pass)
 		if sent := within(startup.samples, record, report.StageMeasured); len(sent) > 0 {
@@ -170,9 +170,8 @@ func TestFindLimit(t *testing.T) {
 		inBubble(t, name, func(t *testing.T) {
 			app, work := workers(4, 50*time.Millisecond)
 			plan := app.plan(targets.Liveness)
-			plan.FindLimit = true
 			loading(&plan, from, work)
-			record := judged(t.Context(), t, plan)
+			record := judged(t.Context(), t, searching(plan))
 			expect(t, record, report.Pass)
 			if limit := record.Limit; limit.HoldsRate > 80 || limit.BreaksRate <= 80 || limit.BreaksRate > limit.HoldsRate*1.1 {
 				t.Errorf("%+v, want both sides of 80, within 10%%", limit)
@@ -204,7 +203,7 @@ func TestProberThatCannotSendEndsTheRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		app := newModel(taking(0))
 		plan := app.plan(targets.Liveness)
-		plan.Targets[0].Prober = tunnelless{app}
+		plan.Probes[0].Prober = tunnelless{app}
 		expect(t, judged(t.Context(), t, plan), report.Inconclusive, report.TunnelFault)
 	})
 }
@@ -222,7 +221,7 @@ func TestHangTestProbesAtTheKubeletsPaceOnly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		app, freezer := newModel(taking(time.Millisecond)), &thawed{}
 		plan := app.plan(targets.Liveness)
-		plan.Steps, plan.HangTest, plan.Freezer = []bench.Step{{Length: time.Second}}, 45*time.Second, freezer
+		plan.Stages = append(plan.Stages[:1], bench.Measure{Length: time.Second}, bench.HangTest{Length: 45 * time.Second, Freezer: freezer})
 		record := judged(t.Context(), t, plan)
 		expect(t, record, report.Fail, report.BlindProbe)
 		if sent := within(slices.Concat(app.samples, app.kubelet), record, report.StageHangTest); len(sent) != 5 || !aPeriodApart(sent) || freezer.times != 1 {

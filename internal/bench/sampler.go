@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"time"
 
+	"github.com/samber/lo"
+
+	"github.com/probebench/probebench/internal/kubelet"
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/report"
 )
@@ -20,15 +22,42 @@ type sampling struct {
 	run   *run
 	stage int
 	kind  report.StageKind
-	// sending ends when no more probes are to be sent.
-	sending context.Context
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	// ctx is the run's, and sending ends when no more probes are to be sent.
+	ctx, sending context.Context
+	stop         context.CancelFunc
+	running      sync.WaitGroup
 }
 
 func (r *run) newSampling(ctx context.Context, stage int, kind report.StageKind) *sampling {
 	sending, stop := context.WithCancel(ctx)
-	return &sampling{run: r, stage: stage, kind: kind, sending: sending, stop: stop}
+	r.stagesBegun++
+	return &sampling{run: r, ctx: ctx, stage: stage, kind: kind, sending: sending, stop: stop}
+}
+
+// begin adds a stage to the record, and returns its sampling.
+func (r *run) begin(ctx context.Context, kind report.StageKind, start time.Time) *sampling {
+	r.record.Stages = append(r.record.Stages, report.Stage{Kind: kind, Span: report.Span{Start: r.at(start), End: r.at(start)}})
+	return r.newSampling(ctx, len(r.record.Stages)-1, kind)
+}
+
+// until lets the stage run until done says so, and then waits for its last probes.
+func (g *sampling) until(status Status, done func() bool) {
+	for start := time.Now(); ; {
+		status.Elapsed = time.Since(start)
+		g.report(status)
+		if done() || !sleepUntil(g.sending, time.Now().Add(pollEvery)) {
+			break
+		}
+	}
+	g.stopSending()
+	g.running.Wait()
+}
+
+func (g *sampling) stopSending() {
+	g.stop()
+	if g.stage != unrecorded {
+		g.run.record.Stages[g.stage].End = g.run.now()
+	}
 }
 
 // ended is closed once the sampling has been stopped and its last probe has ended.
@@ -46,7 +75,7 @@ func (g *sampling) sample(s *stream, paceOf func(*stream) pace) {
 	g.running.Go(func() {
 		slots := make(chan struct{}, mostInFlight)
 		for {
-			s.due = latest(s.due, s.quietUntil(), time.Now())
+			s.due = lo.Latest(s.due, s.quietUntil(), time.Now())
 			if !sleepUntil(g.sending, s.due) {
 				return
 			}
@@ -59,30 +88,30 @@ func (g *sampling) sample(s *stream, paceOf func(*stream) pace) {
 				return
 			}
 
-			sent, now := time.Now(), paceOf(s)
-			index := s.open(report.Sample{Stage: g.stage, Due: g.run.at(s.due), Sent: g.run.at(sent), Paced: now.kubelets})
+			sent, p := time.Now(), paceOf(s)
+			index := s.open(report.Sample{Stage: g.stage, Due: g.run.at(s.due), Sent: g.run.at(sent), Paced: p.asKubelet})
 			attempt := func() {
 				g.attempt(s, index, sent)
 				<-slots
 			}
-			if now.serial {
+			if p.serial {
 				attempt()
 				if g.kind == report.StageIdle && time.Since(sent) >= s.sampleCap(g.kind) {
-					// One hang ends the stage. Another sample would only hold it open as long again.
+					// One sample that hangs ends the stage. The delay lets it end before another is sent.
 					s.due = time.Now().Add(2 * pollEvery)
 				}
-				now = paceOf(s) // the answer may have changed it
+				p = paceOf(s) // the answer may have changed it
 			} else {
 				g.running.Go(attempt)
 			}
-			s.due = latest(s.due.Add(now.jitteredGap()), sent.Add(s.leastGap))
+			s.due = lo.Latest(s.due.Add(p.jitteredGap()), sent.Add(s.leastGap))
 		}
 	})
 }
 
-// jitteredGap keeps the samples from falling in step with the app's own rhythms.
+// jitteredGap keeps the samples from coinciding with the app's own rhythms.
 func (p pace) jitteredGap() time.Duration {
-	if p.kubelets || p.gap == 0 {
+	if p.asKubelet || p.gap == 0 {
 		return p.gap
 	}
 	return p.gap/2 + rand.N(p.gap)
@@ -110,7 +139,7 @@ func (g *sampling) attempt(s *stream, index int, sent time.Time) {
 // probeAsKubelet sends one probe with its real period and timeout, for as long as goOn says.
 func (g *sampling) probeAsKubelet(s *stream, m *member, goOn func(prober.Result) bool) {
 	g.running.Go(func() {
-		settings := m.Probe.Settings
+		settings := m.Settings
 		for sleepUntil(g.sending, m.nextTick) {
 			if g.kind != report.StageHangTest && s.pace().serial {
 				return
@@ -118,14 +147,14 @@ func (g *sampling) probeAsKubelet(s *stream, m *member, goOn func(prober.Result)
 			sent := time.Now()
 			sample := report.Sample{Stage: g.stage, Due: g.run.at(m.nextTick), Sent: g.run.at(sent)}
 			// As with a ticker, an overrun leaves one tick pending and the grid in place.
-			m.nextTick = m.nextTick.Add((sent.Sub(m.nextTick)/settings.Period() + 1) * settings.Period())
+			m.nextTick = m.nextTick.Add(kubelet.NextTick(0, settings.Period(), sent.Sub(m.nextTick)))
 
 			result, err := m.Prober.Probe(g.run.draining, s.currentRequest(), settings.Timeout())
 			if err != nil {
 				g.run.noteFault(err, sent)
 				continue
 			}
-			s.closeKubelet(m.id, sample, result)
+			s.closeKubelet(m, sample, result)
 			if !goOn(result) {
 				return
 			}
@@ -134,20 +163,20 @@ func (g *sampling) probeAsKubelet(s *stream, m *member, goOn func(prober.Result)
 }
 
 // startStreams starts the sample stream and the kubelet streams of every request that is still measured.
-func (g *sampling) startStreams(streams []*stream) {
-	for _, s := range streams {
+func (g *sampling) startStreams() {
+	for _, s := range g.run.active {
 		g.sample(s, (*stream).pace)
-		for _, m := range s.steady() {
+		for _, m := range s.afterStart() {
 			if m.nextTick.IsZero() {
-				// Early enough that even a long period is seen once.
-				m.nextTick = time.Now().Add(rand.N(min(m.Probe.Settings.Period(), 5*time.Second)))
+				// The first tick comes early, so that even a probe with a long period is sent once.
+				m.nextTick = time.Now().Add(rand.N(min(m.Settings.Period(), 5*time.Second)))
 			}
 			g.probeAsKubelet(s, m, func(prober.Result) bool { return true })
 		}
 	}
 }
 
-// noteFault records that probebench's own means failed, one entry for each kind.
+// noteFault records that probebench itself, or its tunnel, failed, one entry for each kind.
 func (r *run) noteFault(err error, since time.Time) {
 	if r.draining.Err() != nil {
 		return
@@ -162,7 +191,7 @@ func (r *run) noteFault(err error, since time.Time) {
 func (r *run) addFault(fault report.Fault, since time.Time) {
 	r.faultsMu.Lock()
 	defer r.faultsMu.Unlock()
-	now := r.at(time.Now())
+	now := r.now()
 	for i := range r.faults {
 		if known := &r.faults[i]; known.ID == fault.ID {
 			known.Count, known.End = known.Count+1, now
@@ -183,5 +212,3 @@ func sleepUntil(ctx context.Context, when time.Time) bool {
 	}
 	return ctx.Err() == nil
 }
-
-func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

@@ -1,32 +1,37 @@
 package bench
 
 import (
-	"net/http"
+	"cmp"
 	"reflect"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/samber/lo"
+
+	"github.com/probebench/probebench/internal/kubelet"
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
 )
 
 const (
-	// gapFactor keeps the sampler from causing what it measures.
+	// gapFactor × the idle latency is the gap between samples, which keeps them from causing what they measure.
 	gapFactor   = 20
 	shortestGap = 100 * time.Millisecond
 	longestGap  = 10 * time.Second
-	// dearCheck is the latency above which samples must not overlap.
-	dearCheck    = 50 * time.Millisecond
+	// slowCheck is the latency above which samples must not overlap.
+	slowCheck    = 50 * time.Millisecond
 	mostInFlight = 32
 	shortestCap  = 20 * time.Second
 )
 
 // member is a probe that a stream samples for.
 type member struct {
-	Target
-	id string
+	Probe
+	// index is its place in the plan, and id its name in the record.
+	index int
+	id    string
 	// nextTick keeps its kubelet stream on one grid through the stages.
 	nextTick time.Time
 }
@@ -40,9 +45,9 @@ type entry struct {
 // stream samples one request for every probe that sends it.
 type stream struct {
 	members []*member
-	// fixedGap is set by a sample rate; alone says that the rate is 0.
-	fixedGap time.Duration
-	alone    bool
+	// fixedGap is set by a sample rate; kubeletOnly says that the rate is 0.
+	fixedGap    time.Duration
+	kubeletOnly bool
 	// leastGap spares a live pod an exec probe more often than its period.
 	leastGap time.Duration
 	// due belongs to the goroutine that samples.
@@ -52,7 +57,7 @@ type stream struct {
 	request targets.Request
 	entries []entry
 	kubelet map[string][]report.Sample
-	// least is the least idle latency, and passed whether it is that of a pass.
+	// least is the latency of the fastest idle sample that passed, or of any if none has.
 	least  time.Duration
 	passed bool
 	// crowded says that samples have queued behind each other.
@@ -65,31 +70,33 @@ type stream struct {
 }
 
 // streamsOf groups the probes that send the same request to the same container.
-func streamsOf(plan Plan, probes []report.Probe) []*stream {
+func streamsOf(plan Plan) []*stream {
 	var streams []*stream
-	for i, target := range plan.Targets {
-		if target.Skip != "" {
+	for i, probe := range plan.Probes {
+		if probe.Skip != "" {
 			continue
 		}
-		at := slices.IndexFunc(streams, func(s *stream) bool { return sameRequest(s.first().Probe, target.Probe) })
-		if at < 0 {
-			at, streams = len(streams), append(streams, &stream{request: target.Probe.Request, kubelet: map[string][]report.Sample{}})
+		s, found := lo.Find(streams, func(s *stream) bool { return sameRequest(s.first().Probe.Probe, probe.Probe) })
+		if !found {
+			s = &stream{request: probe.Request, kubelet: map[string][]report.Sample{}, kubeletOnly: plan.SampleRate != nil && *plan.SampleRate == 0}
+			streams = append(streams, s)
 		}
-		s := streams[at]
-		s.members = append(s.members, &member{Target: target, id: probes[i].ID})
-		probes[i].Stream = s.first().id
-	}
-	for _, s := range streams {
-		if rate := plan.SampleRate; rate != nil && *rate > 0 {
-			s.fixedGap = time.Duration(float64(time.Second) / *rate)
-		} else {
-			s.alone = rate != nil
+		s.members = append(s.members, &member{Probe: probe, index: i})
+		if rate := lo.FromPtr(plan.SampleRate); rate > 0 {
+			s.fixedGap = time.Duration(float64(time.Second) / rate)
 		}
-		if len(plan.Watched) > 0 && s.request.Handler == targets.Exec {
-			s.leastGap = s.shortest(targets.Settings.Period)
+		// It is the pod's own period that counts, whatever the flags made of it.
+		if live, found := plan.liveSettings(probe); found && probe.IsExec() {
+			s.leastGap = min(cmp.Or(s.leastGap, live.Period()), live.Period())
 		}
 	}
 	return streams
+}
+
+// liveSettings are those that a real kubelet sends a probe with.
+func (p Plan) liveSettings(probe Probe) (targets.Settings, bool) {
+	live, found := lo.Find(p.Live, func(live targets.Probe) bool { return live.ID() == probe.ID() })
+	return live.Settings, found
 }
 
 func sameRequest(a, b targets.Probe) bool {
@@ -100,15 +107,15 @@ func sameRequest(a, b targets.Probe) bool {
 
 func (s *stream) first() *member { return s.members[0] }
 
-// steady lists the members that the kubelet goes on sending once the container has started.
-func (s *stream) steady() []*member {
-	return slices.DeleteFunc(slices.Clone(s.members), func(m *member) bool { return m.Probe.Role == targets.Startup })
+// afterStart lists the members that the kubelet goes on sending once the container has started.
+func (s *stream) afterStart() []*member {
+	return slices.DeleteFunc(slices.Clone(s.members), func(m *member) bool { return m.Role == targets.Startup })
 }
 
 func (s *stream) shortest(of func(targets.Settings) time.Duration) time.Duration {
-	shortest := of(s.first().Probe.Settings)
+	shortest := of(s.first().Settings)
 	for _, m := range s.members {
-		shortest = min(shortest, of(m.Probe.Settings))
+		shortest = min(shortest, of(m.Settings))
 	}
 	return shortest
 }
@@ -119,9 +126,9 @@ func (s *stream) timeout() time.Duration { return s.shortest(targets.Settings.Ti
 func (s *stream) sampleCap(kind report.StageKind) time.Duration {
 	var longest time.Duration
 	for _, m := range s.members {
-		longest = max(longest, m.Probe.Settings.Timeout())
+		longest = max(longest, m.Settings.Timeout())
 	}
-	if s.alone && kind != report.StageIdle && kind != report.StageColdStart {
+	if s.kubeletOnly && kind != report.StageIdle && kind != report.StageColdStart {
 		return longest
 	}
 	return max(shortestCap, 2*longest)
@@ -130,8 +137,8 @@ func (s *stream) sampleCap(kind report.StageKind) time.Duration {
 // kubeletGap is the mean time between the requests of all the members' workers together.
 func (s *stream) kubeletGap() time.Duration {
 	var perSecond float64
-	for _, m := range s.steady() {
-		perSecond += 1 / m.Probe.Settings.Period().Seconds()
+	for _, m := range s.afterStart() {
+		perSecond += 1 / m.Settings.Period().Seconds()
 	}
 	if perSecond == 0 {
 		return s.shortest(targets.Settings.Period)
@@ -144,21 +151,21 @@ type pace struct {
 	gap time.Duration
 	// serial samples never overlap, and stand in for the kubelet stream.
 	serial bool
-	// kubelets is the kubelet's own pace, which has no jitter.
-	kubelets bool
+	// asKubelet is the kubelet's own pace, which has no jitter.
+	asKubelet bool
 }
 
 func (s *stream) pace() pace {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.alone || !s.limitedAt.IsZero() {
-		return pace{gap: max(s.kubeletGap(), s.leastGap), serial: true, kubelets: true}
+	if s.kubeletOnly || !s.limitedAt.IsZero() {
+		return pace{gap: max(s.kubeletGap(), s.leastGap), serial: true, asKubelet: true}
 	}
 	gap := s.fixedGap
 	if gap == 0 {
 		gap = min(max(gapFactor*s.least, shortestGap), longestGap)
 	}
-	return pace{gap: max(gap, s.leastGap), serial: !s.passed || s.least > dearCheck || s.crowded || s.leastGap > 0}
+	return pace{gap: max(gap, s.leastGap), serial: !s.passed || s.least > slowCheck || s.crowded || s.leastGap > 0}
 }
 
 // quietUntil is the end of the period of silence after a 429.
@@ -196,7 +203,7 @@ func (s *stream) close(index int, result prober.Result, idle bool) {
 	defer s.mu.Unlock()
 	e := &s.entries[index]
 	e.Sample, e.done = completed(e.Sample, result), true
-	s.noteRateLimit(result)
+	s.noteRateLimit(e.Sample)
 
 	took, passed := result.Timing.Finished, result.Outcome.Passed()
 	if idle && (s.least == 0 || passed && !s.passed || passed == s.passed && took < s.least) {
@@ -204,21 +211,20 @@ func (s *stream) close(index int, result prober.Result, idle bool) {
 	}
 }
 
-func (s *stream) closeKubelet(id string, sample report.Sample, result prober.Result) {
+func (s *stream) closeKubelet(m *member, sample report.Sample, result prober.Result) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.kubelet[id] = append(s.kubelet[id], completed(sample, result))
-	s.noteRateLimit(result)
+	sample = completed(sample, result)
+	if !m.GuardOnly {
+		s.kubelet[m.id] = append(s.kubelet[m.id], sample)
+	}
+	s.noteRateLimit(sample)
 }
 
-func (s *stream) noteRateLimit(result prober.Result) {
-	if isRateLimited(result.Cause, result.Status) && s.limitedAt.IsZero() {
+func (s *stream) noteRateLimit(sample report.Sample) {
+	if sample.RateLimited() && s.limitedAt.IsZero() {
 		s.limitedAt = time.Now()
 	}
-}
-
-func isRateLimited(cause prober.Cause, status int) bool {
-	return cause == prober.CauseStatus && status == http.StatusTooManyRequests
 }
 
 func completed(sample report.Sample, result prober.Result) report.Sample {
@@ -250,8 +256,14 @@ func (e entry) waited(now report.Millis) time.Duration {
 }
 
 func (e entry) misses(now report.Millis, timeout time.Duration) bool {
-	return e.done && !e.Outcome.Passed() || e.waited(now) > timeout
+	if !e.done {
+		return e.waited(now) > timeout
+	}
+	return kubelet.MissOf(e.Result(), timeout) != kubelet.NoMiss
 }
+
+// canPass says that some timeout, or a slower pace, could make a pass of the entry.
+func (e entry) canPass() bool { return e.Outcome.Passed() || e.RateLimited() }
 
 // beganToMiss says that the latest sample of a stage missed, and too few before it to fail on.
 func (s *stream) beganToMiss(stage int, now report.Millis) bool {

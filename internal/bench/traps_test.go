@@ -40,7 +40,7 @@ func TestAppsThatOnlyLookHealthy(t *testing.T) {
 			}
 			return http.StatusOK
 		}).plan(targets.Liveness)
-		plan.Targets[0].Probe.Settings.PeriodSeconds = 2
+		plan.Probes[0].Settings.PeriodSeconds = 2
 		loading(&plan, 10, func() { loadedAt.Store(time.Now().UnixNano()) })
 		expect(t, judged(t.Context(), t, plan), report.Inconclusive, report.RateLimited)
 	})
@@ -61,9 +61,9 @@ func TestAppsThatOnlyLookHealthy(t *testing.T) {
 		advice.Judge(record)
 		expect(t, record, report.Inconclusive, report.RateLimited)
 	})
-	inBubble(t, "long stalls behind a dear check", func(t *testing.T) {
+	inBubble(t, "long stalls behind a slow check", func(t *testing.T) {
 		plan := pausing(60*time.Millisecond, 18*time.Second, 50*time.Second).plan(targets.Liveness)
-		plan.Steps[0].Length = 110 * time.Second
+		measuring(&plan, 110*time.Second)
 		expectNoPass(t, judged(t.Context(), t, plan))
 	})
 	inBubble(t, "it dies as the load ends", func(t *testing.T) {
@@ -79,7 +79,7 @@ func TestAppsThatOnlyLookHealthy(t *testing.T) {
 	inBubble(t, "its capacity falls in mid-stage", func(t *testing.T) {
 		app, work := workers(1, 25*time.Millisecond)
 		plan := app.plan(targets.Liveness)
-		plan.Targets[0].Probe.Settings.TimeoutSeconds = 14
+		plan.Probes[0].Settings.TimeoutSeconds = 14
 		loading(&plan, 20, func() {
 			if work(); time.Since(app.born) > 26*time.Second {
 				work()
@@ -91,9 +91,9 @@ func TestAppsThatOnlyLookHealthy(t *testing.T) {
 }
 
 func TestCausesThatLookAlike(t *testing.T) {
-	inBubble(t, "stalls behind a dear check", func(t *testing.T) {
+	inBubble(t, "stalls behind a slow check", func(t *testing.T) {
 		plan := pausing(60*time.Millisecond, 3*time.Second, 10*time.Second).plan(targets.Liveness)
-		plan.Steps[0].Length = 2 * time.Minute
+		measuring(&plan, 2*time.Minute)
 		expect(t, judged(t.Context(), t, plan), report.Fail, report.Stalls)
 	})
 	inBubble(t, "a slow check beside a queue that it is not in", func(t *testing.T) {
@@ -105,13 +105,13 @@ func TestCausesThatLookAlike(t *testing.T) {
 	inBubble(t, "one worker and no idle time", func(t *testing.T) {
 		_, work := workers(1, 40*time.Millisecond)
 		plan := newModel(func(time.Duration) int { work(); return http.StatusOK }).plan(targets.Liveness)
-		plan.Idle = 0
+		plan.Stages[0] = bench.Idle{}
 		expect(t, judged(t.Context(), t, plan), report.Pass)
 	})
 	inBubble(t, "a check that allows an age, with a long period", func(t *testing.T) {
 		plan := newModel(after(95*time.Second, func(time.Duration) int { return http.StatusInternalServerError })).plan(targets.Liveness)
-		plan.Targets[0].Probe.Settings.PeriodSeconds = 50
-		plan.HangTest, plan.Freezer = 90*time.Second, &thawed{}
+		plan.Probes[0].Settings.PeriodSeconds = 50
+		plan.Stages = append(plan.Stages, bench.HangTest{Length: 90 * time.Second, Freezer: &thawed{}})
 		expect(t, judged(t.Context(), t, plan), report.Pass)
 	})
 }
@@ -127,16 +127,15 @@ func TestLimitsThatAreHardToFind(t *testing.T) {
 			}
 			return taking(cost)(age)
 		}).plan(targets.Liveness)
-		plan.FindLimit = true
 		loading(&plan, 12, func() {
 			busy.Add(1)
 			time.Sleep(routeTime)
 			busy.Add(-1)
 		})
-		return judged(t.Context(), t, plan)
+		return judged(t.Context(), t, searching(plan))
 	}
 	for name, times := range map[string][2]time.Duration{
-		"a dear check": {500 * time.Millisecond, time.Second}, "a slow route": {time.Millisecond, 8 * time.Second},
+		"a slow check": {500 * time.Millisecond, time.Second}, "a slow route": {time.Millisecond, 8 * time.Second},
 	} {
 		inBubble(t, name, func(t *testing.T) {
 			record := searched(t, times[0], times[1])
@@ -153,14 +152,13 @@ func TestLimitsThatAreHardToFind(t *testing.T) {
 			}
 			return http.StatusOK
 		}).plan(targets.Liveness)
-		plan.FindLimit = true
 		loading(&plan, 10, func() { requests.Add(1) })
-		expect(t, judged(t.Context(), t, plan), report.Inconclusive, report.Overload)
+		expect(t, judged(t.Context(), t, searching(plan)), report.Inconclusive, report.Overload)
 	})
 }
 
 // eventLoop takes one connection a turn, and a turn is long while there is load.
-func eventLoop(turn time.Duration) bench.Plan {
+func eventLoop(turn time.Duration) (bench.Plan, *openLoop) {
 	var loadedAt atomic.Int64
 	accepting := make(chan struct{}, 1)
 	p := newModel(func(age time.Duration) int {
@@ -171,17 +169,18 @@ func eventLoop(turn time.Duration) bench.Plan {
 		}
 		return http.StatusOK
 	}).plan(targets.Liveness)
-	loading(&p, 10, func() {
+	load := loading(&p, 10, func() {
 		loadedAt.Store(time.Now().UnixNano())
 		time.Sleep(turn)
 	})
-	return p
+	return p, load
 }
 
 func TestSamplesThatQueueBehindEachOther(t *testing.T) {
 	for turn, wantTimeout := range map[time.Duration]int{130 * time.Millisecond: 0, 400 * time.Millisecond: 0, 3 * time.Second: 5} {
 		inBubble(t, turn.String(), func(t *testing.T) {
-			record := judged(t.Context(), t, eventLoop(turn))
+			plan, _ := eventLoop(turn)
+			record := judged(t.Context(), t, plan)
 			if p := record.Probes[0]; wantTimeout == 0 {
 				expect(t, record, report.Pass)
 			} else if expect(t, record, report.Fail, report.SlowUnderLoad); p.Recommended == nil || p.Recommended.TimeoutSeconds != wantTimeout {

@@ -23,18 +23,18 @@ const CloneNotice = "A clone gets no traffic from Services, but it runs with the
 	"it talks to the same databases and takes from the same queues."
 
 // CheckClone refuses a pod whose copy would share more than its configuration with it.
-func (t *Target) CheckClone() error {
+func (p *Pod) CheckClone() error {
 	const anyway = "; pass --allow-disruption to clone it anyway"
-	for _, volume := range t.pod.Spec.Volumes {
+	for _, volume := range p.pod.Spec.Volumes {
 		if claim := volume.PersistentVolumeClaim; claim != nil {
-			return fmt.Errorf("a clone of pod %s would mount PersistentVolumeClaim %s, and could write to its data%s", t.pod.Name, claim.ClaimName, anyway)
+			return fmt.Errorf("a clone of pod %s would mount PersistentVolumeClaim %s, and could write to its data%s", p.pod.Name, claim.ClaimName, anyway)
 		}
-		if (volume.HostPath != nil || volume.NFS != nil) && writesTo(t.pod, volume.Name) {
-			return fmt.Errorf("a clone of pod %s would share volume %s with it, and could write to its data%s", t.pod.Name, volume.Name, anyway)
+		if (volume.HostPath != nil || volume.NFS != nil) && writesTo(p.pod, volume.Name) {
+			return fmt.Errorf("a clone of pod %s would share volume %s with it, and could write to its data%s", p.pod.Name, volume.Name, anyway)
 		}
 	}
-	if t.pod.Spec.HostNetwork {
-		return fmt.Errorf("a clone of pod %s would listen on its node's own ports, and could get live traffic%s", t.pod.Name, anyway)
+	if p.pod.Spec.HostNetwork {
+		return fmt.Errorf("a clone of pod %s would listen on its node's own ports, and could get live traffic%s", p.pod.Name, anyway)
 	}
 	return nil
 }
@@ -50,9 +50,9 @@ func (s *Session) Start(ctx context.Context) (time.Time, error) {
 	if err := s.leave(ctx); err != nil {
 		return time.Time{}, err
 	}
-	client := s.target.client
+	client := s.chosen.client
 	asked := time.Now()
-	clone, err := job.Create(ctx, client, job.Bundle{{Resource: kube.Jobs, Object: cloneOf(s.target.pod, s.target.name, s.options.Deadline)}})
+	clone, err := job.Create(ctx, client, job.Bundle{{Resource: kube.Jobs, Object: cloneOf(s.chosen.pod, s.chosen.name, s.options.Deadline)}})
 	if err != nil {
 		return time.Time{}, fmt.Errorf("create the clone: %w", err)
 	}
@@ -65,19 +65,19 @@ func (s *Session) Start(ctx context.Context) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, err
 	}
-	pod, seen := &pods[0], time.Now()
+	pod, lastSeen := &pods[0], time.Now()
 	if !isRunning(pod) {
 		return time.Time{}, errors.New("the clone ended at once: " + cmp.Or(exitOf(pod), "an init container failed"))
 	}
-	way, err := s.reach(ctx, pod)
+	route, err := s.reach(ctx, pod)
 	if err != nil {
 		return time.Time{}, err
 	}
 	s.mu.Lock()
-	s.way = way
+	s.route = route
 	s.mu.Unlock()
 	s.options.Say(fmt.Sprintf("Clone %s runs on node %s", pod.Name, pod.Spec.NodeName))
-	return localStart(startOf(pod), clone.Job.CreationTimestamp.Time, asked, seen), nil
+	return localStart(startOf(pod), clone.Job.CreationTimestamp.Time, asked, lastSeen), nil
 }
 
 // Exited delivers a clause if a container of the latest clone ends.
@@ -95,14 +95,14 @@ func startOf(pod *corev1.Pod) time.Time {
 }
 
 // localStart puts a container's start on this machine's clock. The cluster's
-// clock read created at about asked, and the start lies between asked and seen.
+// clock read created at about asked, and the start lies between asked and lastSeen.
 // Like the kubelet's own, it is rounded down to a second.
-func localStart(started, created, asked, seen time.Time) time.Time {
+func localStart(started, created, asked, lastSeen time.Time) time.Time {
 	if skew := created.Sub(asked); skew < -time.Second || skew > time.Second {
 		started = started.Add(-skew - time.Second)
 	}
 	// Counting from asked keeps its monotonic reading.
-	return asked.Add(min(max(started.Sub(asked), 0), seen.Sub(asked)))
+	return asked.Add(min(max(started.Sub(asked), 0), lastSeen.Sub(asked)))
 }
 
 // cloneOf wraps the copy in a Job, which is what can expire. The copy has none

@@ -111,7 +111,7 @@ func (e *executor) giveUp(ctx context.Context, process *kube.Process) {
 // close returns how many commands could not be ended.
 func (e *executor) close(ctx context.Context) int {
 	e.sweeps.Wait()
-	// The kubelet's own command may have been in the way, until its timeout.
+	// The kubelet's own command may have been in the route, until its timeout.
 	for tries := 0; len(e.stillRunning()) > 0 && tries < 3; tries++ {
 		time.Sleep(time.Second)
 		e.sweep(ctx)

@@ -139,7 +139,7 @@ func (w *Workload) Declared() []targets.Probe {
 
 // Choose picks the pod to measure: the named one, or else the newest running
 // one, and a Ready one if there is any.
-func (w *Workload) Choose(name string) (*Target, error) {
+func (w *Workload) Choose(name string) (*Pod, error) {
 	if w.unlisted != nil {
 		return nil, w.unlisted
 	}
@@ -157,7 +157,7 @@ func (w *Workload) Choose(name string) (*Target, error) {
 	switch {
 	case len(running) > 0:
 		pod := slices.MaxFunc(running, byFitness)
-		return &Target{Workload: w, pod: &pod}, nil
+		return &Pod{Workload: w, pod: &pod}, nil
 	case len(others) > 0:
 		return nil, fmt.Errorf("%s has no running pod: %s", w, strings.Join(others[:min(len(others), 3)], ", "))
 	case name != "":

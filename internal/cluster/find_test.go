@@ -21,8 +21,8 @@ func podOf(t *testing.T, manifest string) *corev1.Pod {
 	return pod
 }
 
-func targetOf(pod *corev1.Pod) *Target {
-	return &Target{Workload: &Workload{owner: ownerOf(pod), client: &kube.Client{Namespace: "shop"}}, pod: pod}
+func targetOf(pod *corev1.Pod) *Pod {
+	return &Pod{Workload: &Workload{owner: ownerOf(pod), client: &kube.Client{Namespace: "shop"}}, pod: pod}
 }
 
 func TestParseRef(t *testing.T) {
@@ -90,7 +90,7 @@ func TestChoose(t *testing.T) {
 		"": "new", "unready": "unready", "leaving": "no running pod: leaving is Terminating", "other": "deployment/api has no pod other",
 	} {
 		target, err := w.Choose(name)
-		if err == nil && target.PodName() != want || err != nil && !strings.HasSuffix(err.Error(), want) {
+		if err == nil && target.Name() != want || err != nil && !strings.HasSuffix(err.Error(), want) {
 			t.Errorf("Choose(%q) = %v, %v; want %s", name, target, err, want)
 		}
 	}

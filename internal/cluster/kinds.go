@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -10,7 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/samber/lo"
+
 	"github.com/probebench/probebench/internal/cluster/kube"
+	"github.com/probebench/probebench/targets"
 )
 
 // kind is a type of object that leads to pods.
@@ -52,13 +56,26 @@ func parseRef(ref string) (kind, string, error) {
 	word, group, _ := strings.Cut(strings.ToLower(typed), ".")
 	var known []string
 	for _, k := range kinds {
-		if slices.Contains([]string{strings.ToLower(k.name), k.short, k.resource.Name}, word) &&
-			slices.Contains([]string{"", k.resource.Group, k.resource.Version, k.resource.Version + "." + k.resource.Group}, group) {
+		if k.isCalled(word) && slices.Contains([]string{"", k.resource.Group, k.resource.Version, k.resource.Version + "." + k.resource.Group}, group) {
 			return k, name, nil
 		}
 		known = append(known, strings.ToLower(k.name))
 	}
 	return kind{}, "", fmt.Errorf("unknown type %q in %q: use %s, or pick pods with -l", typed, ref, strings.Join(known, ", "))
+}
+
+func (k kind) isCalled(word string) bool {
+	return slices.Contains([]string{strings.ToLower(k.name), k.short, k.resource.Name}, word)
+}
+
+// Names says whether TYPE/NAME, spelled in any of kubectl's ways, is the workload of a manifest's probe.
+func Names(ref string, probe targets.Probe) bool {
+	typed, name, _ := strings.Cut(ref, "/")
+	word, _, _ := strings.Cut(strings.ToLower(typed), ".")
+	// A manifest can be of any kind. Its Service with probes is Knative's.
+	own, _ := lo.Find(kinds, func(k kind) bool { return k.name == probe.Kind && k.name != kindService })
+	own = cmp.Or(own, kind{probe.Kind, lo.Ternary(probe.Kind == kindService, "ksvc", ""), kube.Resource{Name: strings.ToLower(probe.Kind) + "s"}})
+	return name == probe.Workload && own.isCalled(word)
 }
 
 // object is the part that all workloads share.

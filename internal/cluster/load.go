@@ -7,24 +7,25 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/probebench/probebench/internal/address"
 	"github.com/probebench/probebench/internal/load"
 )
 
 // Receives says whether load for a host goes to the measured pod: localhost
 // does, and for a clone so does the original's IP.
-func (t *Target) Receives(host string) bool { return host == t.PodIP() || isLoopback(host) }
+func (p *Pod) Receives(host string) bool { return host == p.IP() || address.IsLoopback(host) }
 
 // Aim points the load at the measured pod, just before it begins. It notes the
-// targets that go elsewhere.
+// endpoints that go elsewhere.
 func (s *Session) Aim(ctx context.Context, config load.Config) load.Config {
-	way := s.current()
-	way.markThrottling(ctx)
-	config.Targets = slices.Clone(config.Targets)
-	for i, target := range config.Targets {
-		if s.target.Receives(target.Host) {
-			config.Targets[i].Host = way.pod.Status.PodIP
+	route := s.current()
+	route.markThrottling(ctx)
+	config.Endpoints = slices.Clone(config.Endpoints)
+	for i, endpoint := range config.Endpoints {
+		if s.chosen.Receives(endpoint.Host) {
+			config.Endpoints[i].Host = route.pod.Status.PodIP
 		} else {
-			s.notes = append(s.notes, fmt.Sprintf("The load on %s was sent as written, and may not have reached this pod.", target))
+			s.notes = append(s.notes, fmt.Sprintf("The load on %s was sent as written, and may not have reached this pod.", endpoint))
 		}
 	}
 	return config
@@ -33,22 +34,22 @@ func (s *Session) Aim(ctx context.Context, config load.Config) load.Config {
 // Generator makes the load in this process. Outside the cluster it gets a
 // tunnel of its own, since probes would queue behind it in theirs.
 func (s *Session) Generator(ctx context.Context, config load.Config) (*load.Generator, error) {
-	way := s.current()
+	route := s.current()
 	config = s.Aim(ctx, config)
 	if !s.options.Inside {
-		tunnel, err := openTunnel(ctx, way.client, way.pod.Name)
+		tunnel, err := openTunnel(ctx, route.client, route.pod.Name)
 		if err != nil {
 			return nil, err
 		}
 		s.closers = append(s.closers, tunnel.Close)
-		for _, target := range config.Targets {
-			if target.Host == way.pod.Status.PodIP {
+		for _, endpoint := range config.Endpoints {
+			if endpoint.Host == route.pod.Status.PodIP {
 				// This spares the first requests the wait. They meet any error again.
-				_ = tunnel.Knock(ctx, net.JoinHostPort(target.Host, strconv.Itoa(target.Port)))
+				_ = tunnel.Knock(ctx, net.JoinHostPort(endpoint.Host, strconv.Itoa(endpoint.Port)))
 			}
 		}
 		config.Dial = func(ctx context.Context, address string) (net.Conn, error) {
-			if host, _, _ := net.SplitHostPort(address); host == way.pod.Status.PodIP {
+			if host, _, _ := net.SplitHostPort(address); host == route.pod.Status.PodIP {
 				return tunnel.Dial(ctx, address)
 			}
 			return dialDirect(ctx, address)

@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/probebench/probebench/internal/address"
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/targets"
 )
@@ -37,35 +38,35 @@ func (p Prober) Sample(ctx context.Context, request targets.Request, timeout, li
 
 // Endpoint is the URL, address or program, as the kubelet's messages name it.
 func (p Prober) Endpoint(request targets.Request) string {
-	if way := p.session.current(); way != nil {
-		return way.kubelet.Endpoint(request)
+	if route := p.session.current(); route != nil {
+		return route.kubelet.Endpoint(request)
 	}
-	return prober.Prober{PodIP: p.session.target.PodIP()}.Endpoint(request)
+	return prober.Prober{PodIP: p.session.chosen.IP()}.Endpoint(request)
 }
 
 func (p Prober) send(request targets.Request, attempt func(sender) (prober.Result, error)) (prober.Result, error) {
-	way := p.session.current()
-	if way == nil {
+	route := p.session.current()
+	if route == nil {
 		return prober.Result{}, &prober.FaultError{Tunnel: true, Err: errors.New("the clone is not running")}
 	}
-	result, err := attempt(way.sender(p.container, request))
+	result, err := attempt(route.sender(p.container, request))
 	if err == nil && request.Handler != targets.Exec {
 		p.session.note(request.Port, result)
 	}
 	return result, err
 }
 
-func (w *way) sender(container string, request targets.Request) sender {
-	kubelet := w.kubelet
+func (r *route) sender(container string, request targets.Request) sender {
+	kubelet := r.kubelet
 	switch {
 	case request.Handler == targets.Exec:
-		kubelet.Exec = w.executors[container].exec
-	case w.inside:
-	case !isLoopback(request.Host) && w.binding(request.Port) == binding{tunnel: true}:
+		kubelet.Exec = r.executors[container].exec
+	case r.inside:
+	case !address.IsLoopback(request.Host) && r.binding(request.Port) == binding{tunnel: true}:
 		// The tunnel would get an answer that the kubelet never sees.
 		kubelet.Dial = func(context.Context, string) (net.Conn, error) { return nil, syscall.ECONNREFUSED }
 	default:
-		return w.tunneled
+		return r.tunneled
 	}
 	return kubelet
 }

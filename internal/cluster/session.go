@@ -7,13 +7,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/probebench/probebench/internal/address"
 	"github.com/probebench/probebench/internal/cluster/job"
 	"github.com/probebench/probebench/internal/cluster/tunnel"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
 )
 
-// Options say how to measure a [Target].
+// Options say how to measure a [Pod].
 type Options struct {
 	// Probes are those that will be sent.
 	Probes         []targets.Probe
@@ -22,7 +23,7 @@ type Options struct {
 	Inside bool
 	// Clone measures a copy of the pod, which [Session.Start] creates.
 	Clone bool
-	// Deadline is a time within which the run is sure to end.
+	// Deadline is a time within which the run ends.
 	Deadline time.Duration
 	// InClusterCommand is the command line that makes the same run as a Job.
 	InClusterCommand string
@@ -30,9 +31,9 @@ type Options struct {
 	Say func(line string)
 }
 
-// Session is the way to a target for the length of one run.
+// Session reaches a pod for the length of one run.
 type Session struct {
-	target  *Target
+	chosen  *Pod
 	options Options
 	opened  time.Time
 	// cancel ends the run when its pod is lost.
@@ -46,51 +47,51 @@ type Session struct {
 	notes []string
 
 	mu sync.Mutex
-	// way is nil until a clone has started.
-	way   *way
+	// route is nil until a clone has started.
+	route *route
 	clone *job.Created
 	// ports holds what the probes have met, by port.
 	ports map[int]*portHistory
 }
 
-// Open reaches the target. The context that it returns ends if the pod is lost.
-func (t *Target) Open(ctx context.Context, options Options) (*Session, context.Context, error) {
+// Open reaches the pod. The context that it returns ends if the pod is lost.
+func (p *Pod) Open(ctx context.Context, options Options) (*Session, context.Context, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	s := &Session{target: t, options: options, opened: time.Now(), cancel: cancel, exited: make(chan string, 1), ports: map[int]*portHistory{}}
+	s := &Session{chosen: p, options: options, opened: time.Now(), cancel: cancel, exited: make(chan string, 1), ports: map[int]*portHistory{}}
 	if options.Clone {
 		return s, ctx, nil
 	}
-	way, err := s.reach(ctx, t.pod)
+	route, err := s.reach(ctx, p.pod)
 	if err != nil {
 		cancel(nil)
 		return nil, nil, err
 	}
-	way.survey(ctx)
-	s.way = way
+	route.survey(ctx)
+	s.route = route
 	return s, ctx, nil
 }
 
-func (s *Session) current() *way {
+func (s *Session) current() *route {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.way
+	return s.route
 }
 
 // Skip is the reason why a probe cannot be sent on this route, or empty.
 func (s *Session) Skip(probe targets.Probe) string {
-	request, pod := probe.Request, s.target.pod
+	request, pod := probe.Request, s.chosen.pod
 	switch {
 	case request.Handler == targets.Exec:
 		return ""
 	case request.Host == "" || request.Host == pod.Status.PodIP:
-	case isLoopback(request.Host) && pod.Spec.HostNetwork && s.options.Inside:
+	case address.IsLoopback(request.Host) && pod.Spec.HostNetwork && s.options.Inside:
 		return "the kubelet sends it to the node's loopback address, which a Job cannot reach; run without --in-cluster"
-	case isLoopback(request.Host) && pod.Spec.HostNetwork:
+	case address.IsLoopback(request.Host) && pod.Spec.HostNetwork:
 		return ""
 	default:
 		return fmt.Sprintf("the kubelet sends it from the node to %s, not to the pod", request.Host)
 	}
-	if way := s.current(); way != nil && way.binding(request.Port) == (binding{kubelet: true}) {
+	if route := s.current(); route != nil && route.binding(request.Port) == (binding{kubelet: true}) {
 		return fmt.Sprintf("port %d listens on the pod's IP only, which a tunnel cannot reach; run %s", request.Port, s.options.InClusterCommand)
 	}
 	return ""
@@ -106,15 +107,15 @@ func (s *Session) Close(ctx context.Context) error {
 	return s.leave(ctx)
 }
 
-// leave closes the way to the pod, and removes the pod if it is a clone.
+// leave closes the route to the pod, and removes the pod if it is a clone.
 func (s *Session) leave(ctx context.Context) error {
 	s.mu.Lock()
-	way, clone := s.way, s.clone
-	s.way, s.clone = nil, nil
+	route, clone := s.route, s.clone
+	s.route, s.clone = nil, nil
 	s.mu.Unlock()
-	if way != nil {
-		if left := way.close(ctx); left > 0 && clone == nil {
-			s.options.Say(fmt.Sprintf("warning: %d timed-out probe commands still run in pod %s; ending them takes a shell in its image", left, way.pod.Name))
+	if route != nil {
+		if left := route.close(ctx); left > 0 && clone == nil {
+			s.options.Say(fmt.Sprintf("warning: %d timed-out probe commands still run in pod %s; ending them takes a shell in its image", left, route.pod.Name))
 		}
 	}
 	if clone == nil {
@@ -123,17 +124,17 @@ func (s *Session) leave(ctx context.Context) error {
 	return clone.Remove(ctx)
 }
 
-// route says how the pod is reached.
-func (s *Session) route(way *way) *report.Route {
-	route := &report.Route{Via: report.ViaJob, KubeletVersion: s.options.KubeletVersion}
+// describeRoute says how the pod is reached.
+func (s *Session) describeRoute(route *route) *report.Route {
+	described := &report.Route{Via: report.ViaJob, KubeletVersion: s.options.KubeletVersion}
 	if !s.options.Inside {
-		route.Via = report.ViaPortForward
+		described.Via = report.ViaPortForward
 	}
-	if way != nil {
-		route.Address = way.pod.Status.PodIP
-		if way.probeTunnel != nil {
-			route.TunnelDelay = new(way.probeTunnel.Delay())
+	if route != nil {
+		described.Address = route.pod.Status.PodIP
+		if route.probeTunnel != nil {
+			described.TunnelDelay = new(route.probeTunnel.Delay())
 		}
 	}
-	return route
+	return described
 }

@@ -43,7 +43,7 @@ func (e *executor) sweep(ctx context.Context) {
 	}
 }
 
-// strays picks the processes that are sure to be commands that were given up:
+// strays picks the processes that can only be commands that were given up:
 // no process of their age is anything else.
 func strays(processes, own []entered) []int {
 	var pids []int

@@ -23,13 +23,13 @@ type watch struct {
 
 	// These belong to the polling goroutine until done is closed.
 	pod *corev1.Pod
-	// seen is when the pod was last known to be there.
-	seen time.Time
-	lost error
+	// lastSeen is when the pod was last known to be there.
+	lastSeen time.Time
+	lost     error
 }
 
 func startWatch(ctx context.Context, client *kube.Client, pod *corev1.Pod, exited chan<- string, onLost context.CancelCauseFunc) *watch {
-	w := &watch{client: client, pod: pod, seen: time.Now(), done: make(chan struct{}), exited: exited}
+	w := &watch{client: client, pod: pod, lastSeen: time.Now(), done: make(chan struct{}), exited: exited}
 	ctx, w.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
 		defer close(w.done)
@@ -66,7 +66,7 @@ func (w *watch) look(ctx context.Context) {
 		w.lost = fmt.Errorf("pod %s got another IP in mid-run", pod.Name)
 	default:
 		pod.Status.PodIP = w.pod.Status.PodIP
-		w.pod, w.seen = pod, asked
+		w.pod, w.lastSeen = pod, asked
 		if clause := exitOf(pod); clause != "" && len(w.exited) == 0 {
 			w.exited <- clause
 		}

@@ -35,22 +35,22 @@ func Apply(name string, manifest []byte, record *report.Record) (Result, error) 
 	if err != nil {
 		return Result{}, err
 	}
-	steps, missing, err := plan(before, record)
+	adjustments, missing, err := plan(before, record)
 	if err != nil {
 		return Result{}, err
 	}
 	result := Result{Fixed: manifest, Missing: missing}
 	goals := before.goals()
-	for _, step := range steps {
-		if step.done {
-			result.AlreadyFixed = append(result.AlreadyFixed, step.id)
+	for _, adjustment := range adjustments {
+		if adjustment.done {
+			result.AlreadyFixed = append(result.AlreadyFixed, adjustment.id)
 			continue
 		}
-		result.Changed = append(result.Changed, step.id)
-		if step.adds {
-			goals[step.site].startup = &step.to
+		result.Changed = append(result.Changed, adjustment.id)
+		if adjustment.adds {
+			goals[adjustment.site].startup = &adjustment.to
 		} else {
-			goals[step.site].settings = step.to
+			goals[adjustment.site].settings = adjustment.to
 		}
 	}
 	if len(result.Changed) == 0 {

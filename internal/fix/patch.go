@@ -7,6 +7,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/samber/lo"
+
 	"github.com/probebench/probebench/internal/manifest"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
@@ -23,11 +25,11 @@ func Patch(name string, data []byte, record *report.Record) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	steps, _, err := plan(doc, record)
+	adjustments, _, err := plan(doc, record)
 	if err != nil {
 		return nil, err
 	}
-	groups := groupBy(steps, func(s step) *manifest.Workload { return doc.sites[s.site].workload })
+	groups := lo.PartitionBy(adjustments, func(s adjustment) *manifest.Workload { return doc.sites[s.site].workload })
 	var patches []string
 	for _, group := range groups {
 		patch, err := doc.patch(group, len(groups) == 1)
@@ -42,31 +44,16 @@ func Patch(name string, data []byte, record *report.Record) ([]byte, error) {
 	return []byte(strings.Join(patches, "---\n")), nil
 }
 
-// groupBy keeps the order in which the keys first appear.
-func groupBy[K comparable](steps []step, key func(step) K) [][]step {
-	var groups [][]step
-	index := map[K]int{}
-	for _, step := range steps {
-		at, seen := index[key(step)]
-		if !seen {
-			at, index[key(step)] = len(groups), len(groups)
-			groups = append(groups, nil)
-		}
-		groups[at] = append(groups[at], step)
-	}
-	return groups
-}
-
-// patch is for the steps of one workload.
-func (d *document) patch(steps []step, alone bool) (string, error) {
-	first := d.sites[steps[0].site]
+// patch is for the adjustments of one workload.
+func (d *document) patch(adjustments []adjustment, alone bool) (string, error) {
+	first := d.sites[adjustments[0].site]
 	usage := fmt.Sprintf("# kubectl patch %s %q", strings.ToLower(first.Kind), first.Workload)
 	if first.Namespace != "" {
 		usage += fmt.Sprintf(" -n %q", first.Namespace)
 	}
 	var patch *yaml.Node
 	switch {
-	case slices.ContainsFunc(steps, func(s step) bool { return d.sites[s.site].pod.Path == nil }):
+	case slices.ContainsFunc(adjustments, func(s adjustment) bool { return d.sites[s.site].pod.Path == nil }):
 		return "", fmt.Errorf("%s: this %s keeps its pod templates in a list, which a patch cannot safely pick from; use the diff or --write",
 			first.Source, first.Kind)
 	case first.workload.BuiltIn():
@@ -74,11 +61,11 @@ func (d *document) patch(steps []step, alone bool) (string, error) {
 		if first.Kind == "Pod" || first.Kind == "Job" {
 			usage = fmt.Sprintf("# A live %s's probes cannot be changed: use this with kustomize or kubectl patch --local.\n", first.Kind)
 		}
-		patch = d.mergePatch(steps)
+		patch = d.mergePatch(adjustments)
 	case alone:
 		usage += fmt.Sprintf(" --type json --patch-file FILE\n# In kustomize, list it under patches with target: {kind: %q, name: %q}\n",
 			first.Kind, first.Workload)
-		patch = d.jsonPatch(steps)
+		patch = d.jsonPatch(adjustments)
 	default:
 		return "", fmt.Errorf("%s: a merge patch would replace the container list of a %s, and a JSON patch can be for one workload only; "+
 			"run %s alone, or use the diff or --write", first.Source, first.Kind, first.Workload)
@@ -87,16 +74,16 @@ func (d *document) patch(steps []step, alone bool) (string, error) {
 	return usage + body, err
 }
 
-func (d *document) mergePatch(steps []step) *yaml.Node {
+func (d *document) mergePatch(adjustments []adjustment) *yaml.Node {
 	var lists []entry
-	for _, ofList := range groupBy(steps, func(s step) string { return d.sites[s.site].list }) {
+	for _, ofList := range lo.PartitionBy(adjustments, func(s adjustment) string { return d.sites[s.site].list }) {
 		containers := sequence()
-		for _, ofContainer := range groupBy(ofList, func(s step) *manifest.Node { return d.sites[s.site].container }) {
+		for _, ofContainer := range lo.PartitionBy(ofList, func(s adjustment) *manifest.Node { return d.sites[s.site].container }) {
 			containers.Content = append(containers.Content, d.containerPatch(ofContainer))
 		}
 		lists = append(lists, entry{d.sites[ofList[0].site].list, containers})
 	}
-	first := d.sites[steps[0].site]
+	first := d.sites[adjustments[0].site]
 	spec := mapping(lists...)
 	for _, key := range slices.Backward(first.pod.Path[1:]) {
 		spec = mapping(entry{key, spec})
@@ -110,13 +97,13 @@ func (d *document) mergePatch(steps []step) *yaml.Node {
 		entry{"metadata", mapping(metadata...)}, entry{first.pod.Path[0], spec})
 }
 
-func (d *document) containerPatch(steps []step) *yaml.Node {
-	entries := []entry{{"name", text(d.sites[steps[0].site].Container.Name)}}
-	for _, step := range steps {
-		site := d.sites[step.site]
-		probe := entry{site.Role.Field(), mapping(settingEntries(changes(step.from, step.to))...)}
-		if step.adds {
-			probe = entry{targets.Startup.Field(), d.startupProbe(site, step.to, asApplied)}
+func (d *document) containerPatch(adjustments []adjustment) *yaml.Node {
+	entries := []entry{{"name", text(d.sites[adjustments[0].site].Container.Name)}}
+	for _, adjustment := range adjustments {
+		site := d.sites[adjustment.site]
+		probe := entry{site.Role.Field(), mapping(settingEntries(changes(adjustment.from, adjustment.to))...)}
+		if adjustment.adds {
+			probe = entry{targets.Startup.Field(), d.startupProbe(site, adjustment.to, asApplied)}
 		}
 		if !slices.ContainsFunc(entries, func(e entry) bool { return e.key == probe.key }) {
 			entries = append(entries, probe)
@@ -136,23 +123,23 @@ func containerPointer(s site) string {
 	return pointer.String()
 }
 
-func (d *document) jsonPatch(steps []step) *yaml.Node {
+func (d *document) jsonPatch(adjustments []adjustment) *yaml.Node {
 	patch := sequence()
 	add := func(op, path string, value *yaml.Node) {
 		patch.Content = append(patch.Content, mapping(entry{"op", text(op)}, entry{"path", text(path)}, entry{"value", value}))
 	}
-	for _, step := range steps {
-		site := d.sites[step.site]
+	for _, adjustment := range adjustments {
+		site := d.sites[adjustment.site]
 		container := containerPointer(site) + "/"
 		// The path goes by position, so the patch has to fail where the containers are in another order.
 		if site.Container.Name != "" {
 			add("test", container+"name", text(site.Container.Name))
 		}
-		if step.adds {
-			add("add", container+targets.Startup.Field(), d.startupProbe(site, step.to, asApplied))
+		if adjustment.adds {
+			add("add", container+targets.Startup.Field(), d.startupProbe(site, adjustment.to, asApplied))
 			continue
 		}
-		for _, change := range changes(step.from, step.to) {
+		for _, change := range changes(adjustment.from, adjustment.to) {
 			add("add", container+site.Role.Field()+"/"+change.key, number(change.value))
 		}
 	}

@@ -12,10 +12,10 @@ import (
 	"github.com/probebench/probebench/targets"
 )
 
-// step is a piece of advice, matched with a probe of the manifest.
-type step struct {
+// adjustment is a piece of advice, matched with a probe of the manifest.
+type adjustment struct {
 	id string
-	// site indexes the probe to change or, if the step adds a startup probe, the liveness probe beside it.
+	// site indexes the probe to change or, if the adjustment adds a startup probe, the liveness probe beside it.
 	site     int
 	adds     bool
 	from, to targets.Settings
@@ -35,7 +35,7 @@ type workloadKey struct{ kind, namespace, name string }
 func identityOf(p *report.Probe) identity { return identity{p.Kind, p.Workload, p.Container, p.Role} }
 
 // plan also lists the probes with advice whose workloads the manifest does not have.
-func plan(doc *document, record *report.Record) (steps []step, missing []string, err error) {
+func plan(doc *document, record *report.Record) (adjustments []adjustment, missing []string, err error) {
 	p := planner{doc, map[identity][]int{}, map[identity][]*report.Probe{}, map[workloadKey]bool{}}
 	for i, site := range doc.sites {
 		p.sites[site.identity()] = append(p.sites[site.identity()], i)
@@ -50,20 +50,20 @@ func plan(doc *document, record *report.Record) (steps []step, missing []string,
 		}
 	}
 	for _, probe := range advised {
-		step, err := p.step(probe)
+		adjustment, err := p.adjustment(probe)
 		switch {
 		case errors.Is(err, ErrNotFound):
 			missing = append(missing, probe.ID)
 		case err != nil:
 			return nil, nil, err
 		default:
-			steps = append(steps, step)
+			adjustments = append(adjustments, adjustment)
 		}
 	}
-	if len(steps) == 0 && len(advised) > 0 {
+	if len(adjustments) == 0 && len(advised) > 0 {
 		return nil, nil, notFound(doc.Name, advised[0])
 	}
-	return steps, missing, checkAgreement(doc, steps)
+	return adjustments, missing, checkAgreement(doc, adjustments)
 }
 
 func notFound(name string, first *report.Probe) error {
@@ -77,24 +77,24 @@ func notFound(name string, first *report.Probe) error {
 }
 
 // checkAgreement is for a manifest that was run in several namespaces.
-func checkAgreement(doc *document, steps []step) error {
-	type target struct {
+func checkAgreement(doc *document, adjustments []adjustment) error {
+	type place struct {
 		site int
 		adds bool
 	}
-	first := map[target]step{}
-	for _, step := range steps {
-		if other, seen := first[target{step.site, step.adds}]; seen && other.to != step.to {
+	first := map[place]adjustment{}
+	for _, adjustment := range adjustments {
+		if other, seen := first[place{adjustment.site, adjustment.adds}]; seen && other.to != adjustment.to {
 			return fmt.Errorf("%s: the run has different advice for %s and %s, which both match this probe; run one of them alone",
-				doc.sites[step.site].Source, other.id, step.id)
+				doc.sites[adjustment.site].Source, other.id, adjustment.id)
 		}
-		first[target{step.site, step.adds}] = step
+		first[place{adjustment.site, adjustment.adds}] = adjustment
 	}
 	return nil
 }
 
-func (p planner) step(probe *report.Probe) (step, error) {
-	s := step{id: probe.ID, adds: probe.Action == report.Add, from: targets.DefaultSettings()}
+func (p planner) adjustment(probe *report.Probe) (adjustment, error) {
+	s := adjustment{id: probe.ID, adds: probe.Action == report.Add, from: targets.DefaultSettings()}
 	declared := cmp.Or(probe.Declared, probe.Settings)
 	if probe.Recommended == nil || s.adds && probe.Role != targets.Startup || !s.adds && declared == nil {
 		return s, fmt.Errorf("the record's advice for %s is incomplete", probe.ID)

@@ -56,7 +56,7 @@ func startApp(t *testing.T, handle http.HandlerFunc) load.Config {
 	t.Helper()
 	app := httptest.NewServer(handle)
 	t.Cleanup(app.Close)
-	return load.Config{Targets: []load.Target{must(load.ParseTarget(app.URL))}}
+	return load.Config{Endpoints: []load.Endpoint{must(load.ParseEndpoint(app.URL))}}
 }
 
 func startFleet(t *testing.T, size int, handle http.HandlerFunc) (*Fleet, []testPod) {

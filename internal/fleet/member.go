@@ -86,7 +86,7 @@ func (m *member) refresh() bool {
 		// What a lost pod had open will never be answered.
 		m.counts.Failed += m.counts.Backlog()
 		m.lost = true
-	} else if counts.Due >= m.counts.Due && counts.Due-counts.Backlog() >= m.counts.Due-m.counts.Backlog() {
+	} else if counts.Due >= m.counts.Due && counts.Ended() >= m.counts.Ended() {
 		m.counts = counts
 	}
 	return !m.lost

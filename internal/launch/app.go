@@ -44,6 +44,9 @@ func New(command []string) (*App, error) {
 	return &App{command: slices.Clone(command), exited: make(chan string, 1)}, nil
 }
 
+// Outline names the program, and says how long Start may take to end an earlier instance.
+func (a *App) Outline() (name string, longest time.Duration) { return a.command[0], time.Minute }
+
 // Start ends any earlier instance, starts a new one and says when it began to
 // run. The instance outlasts ctx, so that an interrupted run can still drain.
 func (a *App) Start(ctx context.Context) (time.Time, error) {

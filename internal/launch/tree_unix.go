@@ -19,9 +19,9 @@ type tree struct {
 	started time.Time
 
 	watchdog *exec.Cmd
-	// leash is the watchdog's standard input. However it comes to be closed,
+	// stdin is the watchdog's standard input. However it comes to be closed,
 	// the watchdog kills the tree.
-	leash   io.Closer
+	stdin   io.Closer
 	orders  *gob.Encoder
 	reports *os.File
 	decoder *gob.Decoder
@@ -73,7 +73,7 @@ func startWatchdog(stdout, stderr io.Writer) (*tree, error) {
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 		WaitDelay:   outputGrace,
 	}
-	leash, err := watchdog.StdinPipe()
+	stdin, err := watchdog.StdinPipe()
 	if err == nil {
 		err = watchdog.Start()
 	}
@@ -83,8 +83,8 @@ func startWatchdog(stdout, stderr io.Writer) (*tree, error) {
 	}
 	return &tree{
 		watchdog: watchdog,
-		leash:    leash,
-		orders:   gob.NewEncoder(leash),
+		stdin:    stdin,
+		orders:   gob.NewEncoder(stdin),
 		reports:  reports,
 		decoder:  gob.NewDecoder(reports),
 	}, nil
@@ -108,7 +108,7 @@ func (t *tree) release() error {
 	return t.watchdog.Wait()
 }
 
-func (t *tree) kill() { t.leash.Close() }
+func (t *tree) kill() { t.stdin.Close() }
 
 // terminate asks the tree to end, and has it killed after stopGrace.
 func (t *tree) terminate() {

@@ -107,7 +107,7 @@ func exhaustion(err error) syscall.Errno {
 	}
 }
 
-// readGraces is closed when probebench lets go of the leash, or dies.
+// readGraces is closed when probebench closes its end of the pipe, or dies.
 func readGraces(orders *gob.Decoder) <-chan time.Duration {
 	graces := make(chan time.Duration)
 	go func() {

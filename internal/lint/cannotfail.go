@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/internal/findings"
 	"github.com/probebench/probebench/targets"
 )
 
@@ -39,7 +39,7 @@ type heartbeat struct {
 	minutes float64
 }
 
-func execCannotFail(p subject) *report.Finding {
+func execCannotFail(p subject) *findings.Conclusion {
 	if p.Request.Handler != targets.Exec || missingShell(p.Request.Command) != "" {
 		return nil
 	}
@@ -48,8 +48,8 @@ func execCannotFail(p subject) *report.Finding {
 	if read.blindness == mayFail || read.blindness == existenceOnly && p.Role == targets.Startup {
 		return nil
 	}
-	finding := &report.Finding{
-		ID: report.ExecCannotFail, Severity: report.SeverityError,
+	finding := &findings.Conclusion{
+		Kind:    findings.ExecCannotFail,
 		Message: read.why + ", so its exit status cannot report a hang.",
 		Remedy: "Fail once a file that the app rewrites on each pass of its main loop is old, allowing for the longest pass. " +
 			"On a file that the app does not keep rewriting, this check would fail a healthy app.",
@@ -61,7 +61,7 @@ func execCannotFail(p subject) *report.Finding {
 		finding.Snippet = heartbeat{file: "/tmp/heartbeat"}.check()
 	}
 	if read.blindness == existenceOnly {
-		finding.Severity = report.SeverityWarning
+		finding.Severity = findings.Warning
 	}
 	if minutes := read.heartbeat.minutes; minutes != math.Trunc(minutes) && read.blindness == ignoresMatches {
 		finding.Message += " BusyBox's find rejects a fractional -mmin, so with that one the probe fails every time."

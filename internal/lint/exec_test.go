@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,7 +21,7 @@ func execRequest(command ...string) targets.Request {
 }
 
 func checkCommand(command []string) []report.Finding {
-	return lint.Check([]targets.Probe{{Role: targets.Readiness, Settings: targets.DefaultSettings(), Request: execRequest(command...)}})
+	return slices.Concat(lint.Check([]targets.Probe{{Role: targets.Readiness, Settings: targets.DefaultSettings(), Request: execRequest(command...)}})...)
 }
 
 func sh(script string) []string { return []string{"/bin/sh", "-c", script} }

@@ -2,31 +2,27 @@
 package lint
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 
+	"github.com/probebench/probebench/internal/findings"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
 )
 
-// Check lists the findings on the probes, in the probes' order.
-func Check(probes []targets.Probe) []report.Finding {
-	return slices.Concat(CheckEach(probes)...)
-}
-
-// CheckEach is [Check] with each probe's findings at that probe's index.
-func CheckEach(probes []targets.Probe) [][]report.Finding {
+// Check lists the findings on each probe, at that probe's index.
+func Check(probes []targets.Probe) [][]report.Finding {
 	readiness := map[containerKey]*targets.Probe{}
 	for i, probe := range probes {
 		if probe.Role == targets.Readiness && len(probe.Problems) == 0 {
 			readiness[containerOf(probe)] = &probes[i]
 		}
 	}
-	findings := make([][]report.Finding, len(probes))
+	all := make([][]report.Finding, len(probes))
 	for i, probe := range probes {
-		findings[i] = check(subject{probe, readiness[containerOf(probe)]})
+		all[i] = check(subject{probe, readiness[containerOf(probe)]})
 	}
-	return findings
+	return all
 }
 
 type containerKey struct{ file, namespace, kind, workload, name string }
@@ -42,35 +38,36 @@ type subject struct {
 }
 
 // rules return nil where they have nothing to say.
-var rules = []func(subject) *report.Finding{
+var rules = []func(subject) *findings.Conclusion{
 	unknownPortName, execNeedsShell, execCannotFail,
 	restartBeforeUnready, tcpLiveness, startupBudget, defaultTimeout, timeoutExceedsPeriod,
 }
 
-func check(probe subject) []report.Finding {
-	var findings []report.Finding
-	add := func(finding report.Finding, source targets.Source) {
-		finding.Probe, finding.Source, finding.Basis = probe.ID(), source.String(), report.Observed
-		findings = append(findings, finding)
+func check(probe subject) (found []report.Finding) {
+	add := func(c findings.Conclusion, source targets.Source) {
+		found = append(found, report.Finding{
+			ID: report.FindingID(c.Kind.ID), Probe: probe.ID(), Source: source.String(), Severity: report.Severity(cmp.Or(c.Severity, c.Kind.Severity)),
+			Basis: report.Observed, Message: c.Message, Remedy: c.Remedy, Snippet: c.Snippet,
+		})
 	}
 	for _, problem := range probe.Problems {
 		add(invalidProbe(problem), problem.Source)
 	}
-	// What an invalid probe's settings are is not known yet.
-	if len(findings) > 0 {
-		return findings
-	}
 	for _, rule := range rules {
-		if finding := rule(probe); finding != nil {
-			add(*finding, probe.Source)
+		// What an invalid probe's settings are is not known yet.
+		if len(probe.Problems) > 0 {
+			break
+		}
+		if c := rule(probe); c != nil {
+			add(*c, probe.Source)
 		}
 	}
-	return findings
+	return found
 }
 
-func invalidProbe(problem targets.Problem) report.Finding {
-	return report.Finding{
-		ID: report.InvalidProbe, Severity: report.SeverityError,
+func invalidProbe(problem targets.Problem) findings.Conclusion {
+	return findings.Conclusion{
+		Kind:    findings.InvalidProbe,
 		Message: problem.Message + endOfSentence(problem.Message),
 		Remedy: "Correct it: as written, the probe is rejected or loses the field. " +
 			"If the file is only a patch or a template, lint what it renders to.",
@@ -84,12 +81,12 @@ func endOfSentence(text string) string {
 	return "."
 }
 
-func unknownPortName(p subject) *report.Finding {
+func unknownPortName(p subject) *findings.Conclusion {
 	if p.Request.PortName == "" || p.Request.Port != 0 {
 		return nil
 	}
-	return &report.Finding{
-		ID: report.UnknownPortName, Severity: report.SeverityError,
+	return &findings.Conclusion{
+		Kind: findings.UnknownPortName,
 		Message: fmt.Sprintf("The container declares no port named %q, so the kubelet cannot send this probe and %s.",
 			p.Request.PortName, neverCounted(p.Role)),
 		Remedy:  "Give the port as a number, or declare the name on this container. Another container's ports do not count.",

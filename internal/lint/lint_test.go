@@ -21,7 +21,7 @@ func check(t *testing.T, lines ...string) []report.Finding {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return lint.Check(probes)
+	return slices.Concat(lint.Check(probes)...)
 }
 
 func TestRules(t *testing.T) {
@@ -83,7 +83,7 @@ func TestErrorsOnPublicManifests(t *testing.T) {
 		t.Fatal(err)
 	}
 	var got []string
-	for _, finding := range lint.Check(probes) {
+	for _, finding := range slices.Concat(lint.Check(probes)...) {
 		if finding.Severity == report.SeverityError {
 			got = append(got, filepath.Base(finding.Source)+" "+string(finding.ID))
 		}
@@ -132,7 +132,7 @@ func BenchmarkLint(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
 				probes, err := targets.Parse("app.yaml", data)
-				if findings := lint.Check(probes); err != nil || len(findings) != 3*count {
+				if findings := slices.Concat(lint.Check(probes)...); err != nil || len(findings) != 3*count {
 					b.Fatalf("got %d findings, %v", len(findings), err)
 				}
 			}

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/internal/findings"
 	"github.com/probebench/probebench/targets"
 )
 
-func execNeedsShell(p subject) *report.Finding {
+func execNeedsShell(p subject) *findings.Conclusion {
 	if p.Request.Handler != targets.Exec {
 		return nil
 	}
@@ -19,8 +19,8 @@ func execNeedsShell(p subject) *report.Finding {
 	if message == "" {
 		return nil
 	}
-	return &report.Finding{
-		ID: report.ExecNeedsShell, Severity: report.SeverityError, Message: message,
+	return &findings.Conclusion{
+		Kind: findings.ExecNeedsShell, Message: message,
 		Remedy:  "Give the program and each argument as an item of its own, or hand the whole line to a shell as one item.",
 		Snippet: "command:\n  - sh\n  - -c\n  - THE COMMAND LINE",
 	}

@@ -7,15 +7,15 @@ import (
 	"github.com/probebench/probebench/report"
 )
 
-// lookAgain is the number of a ticket that only wakes a client.
-const lookAgain = -1
+// wakeOnly is the number of a ticket that only wakes a client.
+const wakeOnly = -1
 
 // A client is a goroutine that sends one request at a time.
 type client struct {
 	g     *Generator
-	crew  *crew
+	pool  *pool
 	shard *shard
-	// sessions has one entry for each route, made on first use.
+	// sessions has one entry for each transport, made on first use.
 	sessions []session
 	work     chan ticket
 	below    *client
@@ -25,22 +25,22 @@ type client struct {
 	pause time.Duration
 }
 
-// hire starts a client, which waits for its first ticket.
-func (g *Generator) hire(crew *crew) *client {
+// startClient starts a client, which waits for its first ticket.
+func (g *Generator) startClient(pool *pool) *client {
 	c := &client{
 		g:        g,
-		crew:     crew,
-		shard:    g.tally.shard(crew.size.Add(1)),
-		sessions: make([]session, len(g.mix.routes)),
+		pool:     pool,
+		shard:    g.tally.shard(pool.size.Add(1)),
+		sessions: make([]session, len(g.mix.transports)),
 		work:     make(chan ticket, 1),
 	}
-	crew.running.Go(c.run)
+	pool.running.Go(c.run)
 	return c
 }
 
 func (c *client) run() {
-	for t, employed := c.await(), true; employed; t, employed = c.next() {
-		if t.number != lookAgain {
+	for t, needed := c.await(), true; needed; t, needed = c.next() {
+		if t.number != wakeOnly {
 			c.send(t)
 		}
 	}
@@ -59,8 +59,8 @@ func (c *client) await() ticket {
 
 // next waits for the client's next ticket, or says that it is no longer needed.
 func (c *client) next() (ticket, bool) {
-	p := c.g.phase.Load()
-	if c.crew.leaveIfOver(p.limit()) {
+	p := c.g.setting.Load()
+	if c.pool.leaveIfOver(p.limit()) {
 		return ticket{}, false
 	}
 	if p.isClosed() {
@@ -70,38 +70,38 @@ func (c *client) next() (ticket, bool) {
 		c.now = max(c.now, t.due)
 		return t, true
 	}
-	c.crew.idle.push(c)
-	if c.g.phase.Load() != p {
+	c.pool.idle.push(c)
+	if c.g.setting.Load() != p {
 		// Set may have been through the idle clients just before the push.
 		c.g.mu.Lock()
-		c.crew.dismissIdle(c.g.phase.Load().Shape)
+		c.pool.wakeIdle(c.g.setting.Load().Shape)
 		c.g.mu.Unlock()
 	}
 	return c.await(), true
 }
 
 func (c *client) send(t ticket) {
-	if c.g.turnstile.pass() {
+	if c.g.throttle.pass() {
 		if c.now = clock(); !t.paced {
 			t.due = c.now
 		}
 	}
 	call := c.g.mix.pick(t.number)
-	s := c.sessions[call.route]
+	s := c.sessions[call.transport]
 	if s == nil {
-		s = c.g.mix.routes[call.route].open(c.crew.ctx, c.g.turnstile)
-		c.sessions[call.route] = s
+		s = c.g.mix.transports[call.transport].open(c.pool.ctx, c.g.throttle)
+		c.sessions[call.transport] = s
 	}
 	left := c.now
 	out := s.send(call.request, left+c.g.timeout)
 	c.now = clock()
-	if out.failure != "" && c.crew.ctx.Err() != nil {
+	if out.failure != "" && c.pool.ctx.Err() != nil {
 		out.failure = report.LoadAbandoned
 	}
-	c.shard.record(call.target, t, left, c.now, out)
+	c.shard.record(call.endpoint, t, left, c.now, out)
 
-	if out.settle != nil {
-		out.settle()
+	if out.afterwards != nil {
+		out.afterwards()
 		c.now = clock()
 	}
 	switch {
@@ -114,16 +114,16 @@ func (c *client) send(t ticket) {
 	}
 }
 
-// hold keeps a connection open. In a closed loop with nothing else to send,
-// that is the client's job for as long as the connection lasts.
+// hold keeps a connection open. In a closed loop that has only TCP endpoints,
+// the client waits until the connection closes.
 func (c *client) hold(conn net.Conn) {
 	closed := make(chan struct{})
-	c.crew.running.Go(func() {
-		c.crew.holder.hold(conn)
+	c.pool.running.Go(func() {
+		c.pool.holder.hold(conn)
 		close(closed)
 	})
 	since := c.now
-	for p := c.g.phase.Load(); p.isClosed() && c.g.mix.onlyTCP; p = c.g.phase.Load() {
+	for p := c.g.setting.Load(); p.isClosed() && c.g.mix.onlyTCP; p = c.g.setting.Load() {
 		select {
 		case <-p.over:
 		case <-closed:
@@ -137,11 +137,11 @@ func (c *client) hold(conn net.Conn) {
 	c.now = clock()
 }
 
-// backOff keeps a closed loop from spinning on a target that fails at once.
+// backOff keeps a closed loop from spinning on an endpoint that fails at once.
 // One failure costs nothing; a run of them slows each client to 10 attempts a
-// second, and the whole crew to 1,000.
+// second, and the whole pool to 1,000.
 func (c *client) backOff() {
-	p := c.g.phase.Load()
+	p := c.g.setting.Load()
 	if c.pause > 0 && p.isClosed() {
 		select {
 		case <-time.After(c.pause):

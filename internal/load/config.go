@@ -21,7 +21,7 @@ import (
 
 // The limits of a [Config].
 const (
-	MaxTargets     = 64
+	MaxEndpoints   = 64
 	MaxBodySize    = 64 << 20
 	MaxTimeout     = time.Hour
 	DefaultTimeout = 30 * time.Second
@@ -32,20 +32,20 @@ const userAgent = "probebench"
 // Protocol is the version of HTTP for http and https targets.
 type Protocol string
 
-// H2 on an http target is cleartext HTTP/2 with prior knowledge.
+// H2 on an http endpoint is cleartext HTTP/2 with prior knowledge.
 const (
 	HTTP1 Protocol = "http1"
 	H2    Protocol = "h2"
 )
 
-// Config says what to send. Every field but Targets may be left out.
+// Config says what to send. Every field but Endpoints may be left out.
 type Config struct {
-	Targets []Target
+	Endpoints []Endpoint
 	// Method is GET by default, or POST where there is a Body.
 	Method string
-	// Headers are metadata to a gRPC target. One named Host replaces the target's host.
+	// Headers are metadata to a gRPC endpoint. One named Host replaces the endpoint's host.
 	Headers []targets.Header
-	// Body is the request message in JSON for a gRPC target.
+	// Body is the request message in JSON for a gRPC endpoint.
 	Body []byte
 	// Timeout limits a request from when it leaves, and its wait for a free client before that.
 	Timeout  time.Duration
@@ -61,10 +61,10 @@ type Config struct {
 // Validate finds all the bad input that can be found without sending anything.
 func (c Config) Validate() error {
 	switch {
-	case len(c.Targets) == 0:
+	case len(c.Endpoints) == 0:
 		return errors.New("the load has no target")
-	case len(c.Targets) > MaxTargets:
-		return fmt.Errorf("the load has %d targets, and the limit is %d", len(c.Targets), MaxTargets)
+	case len(c.Endpoints) > MaxEndpoints:
+		return fmt.Errorf("the load has %d targets, and the limit is %d", len(c.Endpoints), MaxEndpoints)
 	case c.Timeout < 0 || c.Timeout > MaxTimeout:
 		return fmt.Errorf("the load timeout %v is not between 0 and %v", c.Timeout, MaxTimeout)
 	case len(c.Body) > MaxBodySize:
@@ -74,9 +74,9 @@ func (c Config) Validate() error {
 	case !httpguts.ValidHeaderFieldName(c.method()) || c.method() == http.MethodConnect:
 		return fmt.Errorf("the load method %q cannot be sent: use one such as GET or POST", c.Method)
 	}
-	for _, target := range c.Targets {
-		if err := target.validate(); err != nil {
-			return fmt.Errorf("load %s: %w", target, err)
+	for _, endpoint := range c.Endpoints {
+		if err := endpoint.validate(); err != nil {
+			return fmt.Errorf("load %s: %w", endpoint, err)
 		}
 	}
 	for _, header := range c.Headers {
@@ -91,16 +91,16 @@ func (c Config) Validate() error {
 }
 
 func (c Config) validateProtoset() error {
-	for _, target := range c.Targets {
-		if !target.isGRPC() || len(c.Protoset) == 0 {
+	for _, endpoint := range c.Endpoints {
+		if !endpoint.isGRPC() || len(c.Protoset) == 0 {
 			continue
 		}
-		method, err := methodInProtoset(c.Protoset, target.Path)
+		method, err := methodInProtoset(c.Protoset, endpoint.Path)
 		if err == nil {
 			_, err = method.encode(c.Body)
 		}
 		if err != nil {
-			return fmt.Errorf("load %s: %w", target, err)
+			return fmt.Errorf("load %s: %w", endpoint, err)
 		}
 	}
 	return nil
@@ -117,9 +117,9 @@ func (c Config) validateHeader(header targets.Header) error {
 		return errors.New("it follows from the body, so leave it out")
 	case name == "host" && (header.Value == "" || !httpguts.ValidHostHeader(header.Value)):
 		return errors.New("the value is not host or host:port")
-	case (c.Protocol == H2 || c.has(Target.isGRPC)) && slices.Contains([]string{"connection", "keep-alive", "proxy-connection", "upgrade"}, name):
+	case (c.Protocol == H2 || c.has(Endpoint.isGRPC)) && slices.Contains([]string{"connection", "keep-alive", "proxy-connection", "upgrade"}, name):
 		return errors.New("HTTP/2 does not allow it, so leave it out")
-	case c.has(Target.isGRPC) && !isMetadata(name, header.Value):
+	case c.has(Endpoint.isGRPC) && !isMetadata(name, header.Value):
 		return errors.New("gRPC metadata has only letters, digits, -, _ and . in a name, and printable ASCII in a value")
 	}
 	return nil
@@ -130,9 +130,9 @@ func isMetadata(name, value string) bool {
 		(strings.HasSuffix(name, "-bin") || !strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' }))
 }
 
-// validateFit rejects settings that no target would use.
+// validateFit rejects settings that no endpoint would use.
 func (c Config) validateFit() error {
-	hasHTTP, hasGRPC := c.has(Target.isHTTP), c.has(Target.isGRPC)
+	hasHTTP, hasGRPC := c.has(Endpoint.isHTTP), c.has(Endpoint.isGRPC)
 	switch {
 	case !hasHTTP && c.Method != "":
 		return errors.New("a load method needs an http or https target")
@@ -146,7 +146,7 @@ func (c Config) validateFit() error {
 	return nil
 }
 
-func (c Config) has(kind func(Target) bool) bool { return slices.ContainsFunc(c.Targets, kind) }
+func (c Config) has(kind func(Endpoint) bool) bool { return slices.ContainsFunc(c.Endpoints, kind) }
 
 func (c Config) timeout() time.Duration { return cmp.Or(c.Timeout, DefaultTimeout) }
 
@@ -170,14 +170,14 @@ func (c Config) header(name string) (value string, found bool) {
 	return "", false
 }
 
-// authority is the host that requests to target name.
-func (c Config) authority(target Target) string {
+// authority is the host that requests to endpoint name.
+func (c Config) authority(endpoint Endpoint) string {
 	host, _ := c.header("Host")
-	return cmp.Or(host, target.authority())
+	return cmp.Or(host, endpoint.authority())
 }
 
 // headers are the user's own, except Host, and the defaults that those leave open.
-func (c Config) headers(target Target) []targets.Header {
+func (c Config) headers(endpoint Endpoint) []targets.Header {
 	headers := slices.DeleteFunc(slices.Clone(c.Headers), func(h targets.Header) bool {
 		return strings.EqualFold(h.Name, "Host")
 	})
@@ -187,11 +187,11 @@ func (c Config) headers(target Target) []targets.Header {
 		}
 	}
 	byDefault("User-Agent", userAgent)
-	if target.BasicAuth != "" {
-		byDefault("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(target.BasicAuth)))
+	if endpoint.BasicAuth != "" {
+		byDefault("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(endpoint.BasicAuth)))
 	}
 	switch {
-	case !target.isHTTP() || len(c.Body) == 0:
+	case !endpoint.isHTTP() || len(c.Body) == 0:
 	case json.Valid(c.Body):
 		byDefault("Content-Type", "application/json")
 	default:

@@ -11,7 +11,7 @@ import (
 	"github.com/probebench/probebench/targets"
 )
 
-var targetForms = map[string]Target{
+var targetForms = map[string]Endpoint{
 	"/orders?a=b":            {Path: "/orders?a=b", Weight: 1},
 	"3=/a b/é#top":           {Path: "/a%20b/%C3%A9", Weight: 3},
 	":8080":                  {Port: 8080, Path: "/", Weight: 1},
@@ -22,10 +22,10 @@ var targetForms = map[string]Target{
 	"tcp://app:9":            {Scheme: "tcp", Host: "app", Port: 9, Weight: 1},
 }
 
-func TestParseTarget(t *testing.T) {
+func TestParseEndpoint(t *testing.T) {
 	t.Parallel()
 	for raw, want := range targetForms {
-		if got, err := ParseTarget(raw); got != want || err != nil {
+		if got, err := ParseEndpoint(raw); got != want || err != nil {
 			t.Errorf("%s: got %#v, %v", raw, got, err)
 		}
 	}
@@ -46,25 +46,25 @@ func TestParseTarget(t *testing.T) {
 		"tcp://app:1/x":         "no path",
 		"grpc://app:1/a.B":      "package.Service/Method",
 	} {
-		if _, err := ParseTarget(raw); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
+		if _, err := ParseEndpoint(raw); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q: got %v, want %q", raw, err, want)
 		}
 	}
 }
 
-func FuzzParseTarget(f *testing.F) {
+func FuzzParseEndpoint(f *testing.F) {
 	for raw := range targetForms {
 		f.Add(raw)
 	}
 	f.Fuzz(func(t *testing.T, raw string) {
-		target, err := ParseTarget(raw)
+		target, err := ParseEndpoint(raw)
 		if err != nil {
 			return
 		}
 		shared := target
 		shared.Path, _, _ = strings.Cut(target.Path, "?")
 		shared.Weight, shared.BasicAuth = 1, ""
-		if again, err := ParseTarget(target.String()); again != shared || err != nil {
+		if again, err := ParseEndpoint(target.String()); again != shared || err != nil {
 			t.Errorf("%#v prints as %s, which reads as %#v, %v", target, target, again, err)
 		}
 		if target.Scheme == "" {
@@ -85,7 +85,7 @@ func TestValidate(t *testing.T) {
 		target, want string
 	}{
 		{Config{}, "/unfilled", "scheme"},
-		{Config{Targets: make([]Target, MaxTargets)}, web, "the limit is 64"},
+		{Config{Endpoints: make([]Endpoint, MaxEndpoints)}, web, "the limit is 64"},
 		{Config{Timeout: -1}, web, "timeout"},
 		{Config{Protocol: "h3"}, web, "neither http1 nor h2"},
 		{Config{Method: "GET /"}, web, "method"},

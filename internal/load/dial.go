@@ -23,15 +23,15 @@ type dialer struct {
 	tls *tls.Config
 }
 
-func newDialer(ctx context.Context, config Config, target Target) (*dialer, error) {
-	d := &dialer{dial: config.Dial, addresses: []string{target.address()}}
-	if target.isTLS() {
+func newDialer(ctx context.Context, config Config, endpoint Endpoint) (*dialer, error) {
+	d := &dialer{dial: config.Dial, addresses: []string{endpoint.address()}}
+	if endpoint.isTLS() {
 		protocol := "http/1.1"
-		if target.isGRPC() || config.Protocol == H2 {
+		if endpoint.isGRPC() || config.Protocol == H2 {
 			protocol = "h2"
 		}
 		d.tls = &tls.Config{
-			ServerName: (&url.URL{Host: config.authority(target)}).Hostname(),
+			ServerName: (&url.URL{Host: config.authority(endpoint)}).Hostname(),
 			NextProtos: []string{protocol},
 			// A pod's certificate seldom names its address. The kubelet does not verify it either.
 			InsecureSkipVerify: true,
@@ -45,13 +45,13 @@ func newDialer(ctx context.Context, config Config, target Target) (*dialer, erro
 	d.dial = func(ctx context.Context, address string) (net.Conn, error) {
 		return network.DialContext(ctx, "tcp", address)
 	}
-	ips, err := resolve(ctx, target.Host)
+	ips, err := resolve(ctx, endpoint.Host)
 	if err != nil {
 		return nil, fmt.Errorf("resolve the host: %w", err)
 	}
 	d.addresses = nil
 	for _, ip := range ips {
-		d.addresses = append(d.addresses, netip.AddrPortFrom(ip.Unmap(), uint16(target.Port)).String())
+		d.addresses = append(d.addresses, netip.AddrPortFrom(ip.Unmap(), uint16(endpoint.Port)).String())
 	}
 	return d, nil
 }
@@ -91,7 +91,7 @@ func (d *dialer) connect(ctx context.Context) (net.Conn, error) {
 	return nil, firstErr
 }
 
-// secure adds TLS where the target has it. It closes conn if that fails.
+// secure adds TLS where the endpoint has it. It closes conn if that fails.
 func (d *dialer) secure(ctx context.Context, conn net.Conn) (net.Conn, error) {
 	if d.tls == nil {
 		return conn, nil

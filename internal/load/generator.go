@@ -12,28 +12,28 @@ import (
 // Generator makes load in this process. Set, Drain and Close must not overlap;
 // Counts and Take may be called at any time.
 type Generator struct {
-	mix       *mix
-	timeout   time.Duration
-	tally     *tally
-	queue     queue
-	turnstile *turnstile
+	mix      *mix
+	timeout  time.Duration
+	tally    *tally
+	queue    queue
+	throttle *throttle
 	// closedDue numbers the requests of closed loops.
 	closedDue atomic.Int64
-	phase     atomic.Pointer[phase]
+	setting   atomic.Pointer[setting]
 
 	mu     sync.Mutex
-	crew   *crew // nil until Set, and after Drain
+	pool   *pool // nil until Set, and after Drain
 	unsent int64
 	window window
 }
 
-// A phase is the time from one Set to the next.
-type phase struct {
+// A setting is the shape from one Set to the next, which closes over.
+type setting struct {
 	Shape
 	over chan struct{}
 }
 
-// New resolves the targets' names and looks up gRPC methods. It makes no load
+// New resolves the endpoints' names and looks up gRPC methods. It makes no load
 // until Set is called.
 func New(ctx context.Context, config Config) (*Generator, error) {
 	if err := config.Validate(); err != nil {
@@ -43,8 +43,8 @@ func New(ctx context.Context, config Config) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Generator{mix: mix, timeout: config.timeout(), tally: newTally(len(config.Targets)), turnstile: newTurnstile()}
-	g.phase.Store(&phase{over: make(chan struct{})})
+	g := &Generator{mix: mix, timeout: config.timeout(), tally: newTally(len(config.Endpoints)), throttle: newThrottle()}
+	g.setting.Store(&setting{over: make(chan struct{})})
 	return g, nil
 }
 
@@ -56,10 +56,10 @@ func (g *Generator) Set(shape Shape) {
 	defer g.mu.Unlock()
 	now := clock()
 	g.advance(now)
-	last := g.phase.Load()
+	last := g.setting.Load()
 	if last.isOpen() {
 		// What fell due since the pacer's last round still goes out.
-		g.dispatch(g.crew, last)
+		g.dispatch(g.pool, last)
 	}
 	switch {
 	case !shape.isOpen():
@@ -68,17 +68,17 @@ func (g *Generator) Set(shape Shape) {
 		g.queue.setRate(now, shape.Rate)
 	}
 	g.window.setShape(now, shape)
-	next := &phase{Shape: shape, over: make(chan struct{})}
-	close(g.phase.Swap(next).over)
+	next := &setting{Shape: shape, over: make(chan struct{})}
+	close(g.setting.Swap(next).over)
 
-	if g.crew == nil {
-		g.crew = newCrew()
+	if g.pool == nil {
+		g.pool = newPool()
 	}
-	crew := g.crew
-	crew.dismissIdle(shape)
-	crew.holder.setLimit(shape.limit())
+	pool := g.pool
+	pool.wakeIdle(shape)
+	pool.holder.setLimit(shape.limit())
 	if shape.limit() > 0 {
-		crew.running.Go(func() { g.pace(crew, next) })
+		pool.running.Go(func() { g.pace(pool, next) })
 	}
 }
 
@@ -86,14 +86,14 @@ func (g *Generator) Set(shape Shape) {
 // connections. Requests left when ctx ends are abandoned. Set may follow.
 func (g *Generator) Drain(ctx context.Context) {
 	g.Set(Shape{})
-	crew := g.crew
-	stop := context.AfterFunc(ctx, crew.abandon)
-	crew.running.Wait()
+	pool := g.pool
+	stop := context.AfterFunc(ctx, pool.abandon)
+	pool.running.Wait()
 	stop()
-	crew.abandon()
+	pool.abandon()
 
 	g.mu.Lock()
-	g.crew = nil
+	g.pool = nil
 	g.mu.Unlock()
 }
 
@@ -102,7 +102,7 @@ func (g *Generator) Close() {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel()
 	g.Drain(ctx)
-	g.turnstile.close()
+	g.throttle.close()
 }
 
 // Counts returns the totals since New.
@@ -132,15 +132,15 @@ func (g *Generator) Take() (report.Load, error) {
 
 // advance brings an open loop's queue up to now.
 func (g *Generator) advance(now time.Duration) {
-	if !g.phase.Load().isOpen() {
+	if !g.setting.Load().isOpen() {
 		return
 	}
-	patience := g.timeout
+	longestWait := g.timeout
 	if missed := now - g.queue.nextDue(); missed > suspension {
 		// Catching up would hit the app with a burst that nobody asked for.
-		patience = round
+		longestWait = round
 		g.window.behind += missed
 	}
 	g.queue.release(now)
-	g.unsent += g.queue.expire(now - patience)
+	g.unsent += g.queue.expire(now - longestWait)
 }

@@ -13,9 +13,9 @@ import (
 	grpcstatus "google.golang.org/grpc/status"
 )
 
-// A grpcRoute sends one message to a method, and reads replies until the call ends.
-type grpcRoute struct {
-	lanes
+// A grpcTransport sends one message to a method, and reads replies until the call ends.
+type grpcTransport struct {
+	sharedConns
 	config    Config
 	dialer    *dialer
 	authority string
@@ -29,20 +29,20 @@ type grpcCall struct {
 	message  mem.BufferSlice
 }
 
-func newGRPCRoute(config Config, d *dialer, target Target) *grpcRoute {
-	r := &grpcRoute{config: config, dialer: d, authority: config.authority(target)}
-	r.newLane, r.singleUse = func() lane { return r.lane() }, config.NewConnections
+func newGRPCTransport(config Config, d *dialer, endpoint Endpoint) *grpcTransport {
+	r := &grpcTransport{config: config, dialer: d, authority: config.authority(endpoint)}
+	r.newConn, r.singleUse = func() sharedConn { return r.sharedConn() }, config.NewConnections
 	return r
 }
 
-func (r *grpcRoute) add(ctx context.Context, target Target) error {
-	call := grpcCall{method: target.Path, metadata: metadata.MD{}}
-	for _, header := range r.config.headers(target) {
+func (r *grpcTransport) add(ctx context.Context, endpoint Endpoint) error {
+	call := grpcCall{method: endpoint.Path, metadata: metadata.MD{}}
+	for _, header := range r.config.headers(endpoint) {
 		if !strings.EqualFold(header.Name, "User-Agent") {
 			call.metadata.Append(header.Name, header.Value)
 		}
 	}
-	method, err := r.describe(metadata.NewOutgoingContext(ctx, call.metadata), target.Path)
+	method, err := r.describe(metadata.NewOutgoingContext(ctx, call.metadata), endpoint.Path)
 	if err != nil {
 		return err
 	}
@@ -56,13 +56,13 @@ func (r *grpcRoute) add(ctx context.Context, target Target) error {
 	return nil
 }
 
-func (r *grpcRoute) describe(ctx context.Context, path string) (method, error) {
+func (r *grpcTransport) describe(ctx context.Context, path string) (method, error) {
 	if len(r.config.Protoset) > 0 {
 		return methodInProtoset(r.config.Protoset, path)
 	}
 	ctx, cancel := context.WithTimeout(ctx, r.config.timeout())
 	defer cancel()
-	l := r.lane()
+	l := r.sharedConn()
 	defer l.close()
 	if l.conn == nil {
 		return method{}, l.lastError()

@@ -142,8 +142,8 @@ func TestGRPCUsesSeveralConnectionsWithTLS(t *testing.T) {
 	load := runUntil(t, g, Shape{Concurrency: 16}, 200)
 	wantAll(t, load, "OK")
 	wantSameCount(t, load, s)
-	if conns := s.conns.Load(); conns != minLanes {
-		t.Errorf("%d connections, want %d", conns, minLanes)
+	if conns := s.conns.Load(); conns != leastConns {
+		t.Errorf("%d connections, want %d", conns, leastConns)
 	}
 }
 

@@ -153,11 +153,11 @@ func onBothWires(t *testing.T, name string, test func(*testing.T, Config)) {
 func withTargets(tb testing.TB, config Config, raw ...string) Config {
 	tb.Helper()
 	for _, r := range raw {
-		target, err := ParseTarget(r)
+		target, err := ParseEndpoint(r)
 		if err != nil {
 			tb.Fatal(err)
 		}
-		config.Targets = append(config.Targets, target)
+		config.Endpoints = append(config.Endpoints, target)
 	}
 	return config
 }

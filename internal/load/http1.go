@@ -15,10 +15,10 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
-// An http1Route uses fasthttp below its clients: it serialises each request
+// An http1Transport uses fasthttp below its clients: it serialises each request
 // once and parses the responses' headers. So there is no retry, no pool and no
 // path normalising to switch off, and a body is never held.
-type http1Route struct {
+type http1Transport struct {
 	config Config
 	dialer *dialer
 	// heads are the requests up to their body. A short body is part of them.
@@ -37,25 +37,25 @@ const (
 	closingTime = 25 * time.Millisecond
 )
 
-func newHTTP1Route(config Config, d *dialer) *http1Route {
+func newHTTP1Transport(config Config, d *dialer) *http1Transport {
 	connection, _ := config.header("Connection")
 	asksToClose := httpguts.HeaderValuesContainsToken([]string{connection}, "close")
-	r := &http1Route{config: config, dialer: d, reuse: !config.NewConnections && !asksToClose}
+	r := &http1Transport{config: config, dialer: d, reuse: !config.NewConnections && !asksToClose}
 	if len(config.Body) > shortBody {
 		r.body = config.Body
 	}
 	return r
 }
 
-func (r *http1Route) add(_ context.Context, target Target) error {
+func (r *http1Transport) add(_ context.Context, endpoint Endpoint) error {
 	method := r.config.method()
 	var h fasthttp.RequestHeader
 	h.DisableSpecialHeader()
 	h.DisableNormalizing()
 	h.SetMethod(method)
-	h.SetRequestURI(target.Path)
-	h.Add("Host", r.config.authority(target))
-	for _, header := range r.config.headers(target) {
+	h.SetRequestURI(endpoint.Path)
+	h.Add("Host", r.config.authority(endpoint))
+	for _, header := range r.config.headers(endpoint) {
 		h.Add(header.Name, header.Value)
 	}
 	if len(r.config.Body) > 0 || method == http.MethodPost || method == http.MethodPut || method == http.MethodPatch {
@@ -72,17 +72,17 @@ func (r *http1Route) add(_ context.Context, target Target) error {
 	return nil
 }
 
-func (r *http1Route) open(ctx context.Context, t *turnstile) session {
-	s := &http1Session{route: r, ctx: ctx}
-	s.response.source.turnstile = t
+func (r *http1Transport) open(ctx context.Context, t *throttle) session {
+	s := &http1Session{transport: r, ctx: ctx}
+	s.response.source.throttle = t
 	s.response.headOnly = r.config.method() == http.MethodHead
 	return s
 }
 
 // An http1Session has at most one connection, with at most one request on it.
 type http1Session struct {
-	route *http1Route
-	ctx   context.Context
+	transport *http1Transport
+	ctx       context.Context
 	// wire is nil between connections, and conn is the wire or TLS over it.
 	wire     wire
 	conn     net.Conn
@@ -101,7 +101,7 @@ func (s *http1Session) send(request int, deadline time.Duration) outcome {
 		}
 	}
 
-	n, writeErr := s.write(s.route.heads[request])
+	n, writeErr := s.write(s.transport.heads[request])
 	if n == 0 {
 		s.close()
 		return notSent(writeErr)
@@ -114,14 +114,14 @@ func (s *http1Session) send(request int, deadline time.Duration) outcome {
 	}
 	out := answered(status)
 	switch {
-	case !reusable || writeErr != nil || !s.route.reuse:
+	case !reusable || writeErr != nil || !s.transport.reuse:
 		s.close()
-	case s.route.keepsAlive.Load():
+	case s.transport.keepsAlive.Load():
 		s.wire.rest()
 	case fresh:
-		out.settle = s.awaitClosing
+		out.afterwards = s.awaitClosing
 	default:
-		s.route.keepsAlive.Store(true)
+		s.transport.keepsAlive.Store(true)
 		s.wire.rest()
 	}
 	return out
@@ -143,12 +143,12 @@ func (s *http1Session) awaitClosing() {
 }
 
 func (s *http1Session) write(head []byte) (int, error) {
-	if s.route.dialer.tls == nil && s.route.body == nil {
+	if s.transport.dialer.tls == nil && s.transport.body == nil {
 		return s.wire.ask(head)
 	}
 	n, err := s.conn.Write(head)
-	if err == nil && s.route.body != nil {
-		_, err = s.conn.Write(s.route.body)
+	if err == nil && s.transport.body != nil {
+		_, err = s.conn.Write(s.transport.body)
 	}
 	return n, err
 }
@@ -156,12 +156,12 @@ func (s *http1Session) write(head []byte) (int, error) {
 func (s *http1Session) connect(deadline time.Duration) error {
 	ctx, cancel := context.WithDeadline(s.ctx, epoch.Add(deadline))
 	defer cancel()
-	plain, err := s.route.dialer.connect(ctx)
+	plain, err := s.transport.dialer.connect(ctx)
 	if err != nil {
 		return err
 	}
 	w := newWire(plain)
-	if s.conn, err = s.route.dialer.secure(ctx, w); err != nil {
+	if s.conn, err = s.transport.dialer.secure(ctx, w); err != nil {
 		return err
 	}
 	s.wire = w

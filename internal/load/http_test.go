@@ -136,7 +136,7 @@ func TestRequest(t *testing.T) {
 func TestConnections(t *testing.T) {
 	t.Parallel()
 	for _, scheme := range []string{"http", "https"} {
-		for protocol, most := range map[Protocol]int64{HTTP1: 8, H2: minLanes} {
+		for protocol, most := range map[Protocol]int64{HTTP1: 8, H2: leastConns} {
 			onBothWires(t, fmt.Sprint(scheme, "/", protocol), func(t *testing.T, config Config) {
 				t.Helper()
 				config.Protocol = protocol
@@ -256,7 +256,7 @@ func (c brokenConn) Write(p []byte) (int, error) { return len(p), nil }
 func TestDialFailures(t *testing.T) {
 	t.Parallel()
 	lost := &prober.FaultError{Tunnel: true, Err: io.EOF}
-	failures := map[report.LoadError]error{report.LoadTunnel: lost, report.LoadOther: errors.New("no route")}
+	failures := map[report.LoadError]error{report.LoadTunnel: lost, report.LoadOther: errors.New("no transport")}
 	for errno, class := range errnoClasses {
 		failures[class] = &net.OpError{Op: "dial", Err: os.NewSyscallError("connect", errno)}
 	}

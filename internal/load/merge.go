@@ -38,30 +38,30 @@ func MergePods(pods ...report.Load) (report.Load, error) {
 	return sum, err
 }
 
-// mergeCounts adds up all that does not depend on time. Targets are matched by
+// mergeCounts adds up all that does not depend on time. Endpoints are matched by
 // position, since two may differ only in the query that their URLs leave out.
 func mergeCounts(loads []report.Load) (report.Load, error) {
 	var (
-		sum      report.Load
-		totals   []report.LoadFigures
-		delays   []report.Latency
-		byTarget [][]report.LoadFigures
-		err      error
+		sum        report.Load
+		totals     []report.LoadFigures
+		delays     []report.Latency
+		byEndpoint [][]report.LoadFigures
+		err        error
 	)
 	for _, load := range loads {
 		sum.Unsent += load.Unsent
 		totals, delays = append(totals, load.LoadFigures), append(delays, load.SendDelay)
-		for i, target := range load.Targets {
+		for i, endpoint := range load.Targets {
 			if i == len(sum.Targets) {
-				sum.Targets, byTarget = append(sum.Targets, target), append(byTarget, nil)
+				sum.Targets, byEndpoint = append(sum.Targets, endpoint), append(byEndpoint, nil)
 			}
-			byTarget[i] = append(byTarget[i], target.LoadFigures)
+			byEndpoint[i] = append(byEndpoint[i], endpoint.LoadFigures)
 		}
 	}
 	if sum.LoadFigures, err = mergeFigures(totals); err != nil {
 		return sum, err
 	}
-	for i, parts := range byTarget {
+	for i, parts := range byEndpoint {
 		if sum.Targets[i].LoadFigures, err = mergeFigures(parts); err != nil {
 			return sum, err
 		}

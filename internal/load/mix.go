@@ -9,17 +9,17 @@ import (
 	"github.com/probebench/probebench/report"
 )
 
-// A route is one protocol to one address. Targets that differ only in their
-// path share a route, and so its connections.
-type route interface {
+// A transport is one protocol to one address. Endpoints that differ only in their
+// path share a transport, and so its connections.
+type transport interface {
 	// add prepares a request, once. Requests are numbered from 0 in this order.
-	add(ctx context.Context, target Target) error
-	// open starts one client's use of the route. When ctx ends, its request
-	// is cut off. Work that never waits for the network passes the turnstile now and then.
-	open(ctx context.Context, t *turnstile) session
+	add(ctx context.Context, endpoint Endpoint) error
+	// open starts one client's use of the transport. When ctx ends, its request
+	// is cut off. Work that never waits for the network passes the throttle now and then.
+	open(ctx context.Context, t *throttle) session
 }
 
-// A session is one client's use of a route.
+// A session is one client's use of a transport.
 type session interface {
 	// send makes one attempt and reads the whole answer. The deadline is on [clock].
 	send(request int, deadline time.Duration) outcome
@@ -34,49 +34,49 @@ type outcome struct {
 	sent bool
 	// held is a connection that is to stay open.
 	held net.Conn
-	// settle, if set, must be called before the session is used again. It is no part of the request's time.
-	settle func()
+	// afterwards, if set, must be called before the session is used again. It is no part of the request's time.
+	afterwards func()
 }
 
 func answered(s status) outcome { return outcome{status: s, sent: true} }
 
-// A call says how to reach one target.
-type call struct{ target, route, request int }
+// A call says how to reach one endpoint.
+type call struct{ endpoint, transport, request int }
 
-// A mix shares the requests among the targets by weight.
+// A mix shares the requests among the endpoints by weight.
 type mix struct {
-	routes    []route
-	cycle     []call
-	described []report.LoadTarget
-	// onlyTCP says that no target takes requests.
+	transports []transport
+	cycle      []call
+	described  []report.LoadTarget
+	// onlyTCP says that no endpoint takes requests.
 	onlyTCP bool
 }
 
 func newMix(ctx context.Context, config Config) (*mix, error) {
-	m := &mix{onlyTCP: !config.has(Target.isHTTP) && !config.has(Target.isGRPC)}
-	calls := make([]call, len(config.Targets))
-	weights := make([]int, len(config.Targets))
+	m := &mix{onlyTCP: !config.has(Endpoint.isHTTP) && !config.has(Endpoint.isGRPC)}
+	calls := make([]call, len(config.Endpoints))
+	weights := make([]int, len(config.Endpoints))
 	latest := map[string]call{}
-	for i, target := range config.Targets {
-		key := target.Scheme + "://" + target.address()
+	for i, endpoint := range config.Endpoints {
+		key := endpoint.Scheme + "://" + endpoint.address()
 		c, shared := latest[key]
 		if shared {
 			c.request++
 		} else {
-			r, err := newRoute(ctx, config, target)
+			r, err := newTransport(ctx, config, endpoint)
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", target, err)
+				return nil, fmt.Errorf("%s: %w", endpoint, err)
 			}
-			c.route, m.routes = len(m.routes), append(m.routes, r)
+			c.transport, m.transports = len(m.transports), append(m.transports, r)
 		}
-		if err := m.routes[c.route].add(ctx, target); err != nil {
-			return nil, fmt.Errorf("%s: %w", target, err)
+		if err := m.transports[c.transport].add(ctx, endpoint); err != nil {
+			return nil, fmt.Errorf("%s: %w", endpoint, err)
 		}
-		c.target = i
-		latest[key], calls[i], weights[i] = c, c, target.weight()
+		c.endpoint = i
+		latest[key], calls[i], weights[i] = c, c, endpoint.weight()
 
-		described := report.LoadTarget{URL: target.String(), Weight: target.weight()}
-		if target.isHTTP() {
+		described := report.LoadTarget{URL: endpoint.String(), Weight: endpoint.weight()}
+		if endpoint.isHTTP() {
 			described.Method = config.method()
 		}
 		m.described = append(m.described, described)
@@ -87,20 +87,20 @@ func newMix(ctx context.Context, config Config) (*mix, error) {
 	return m, nil
 }
 
-func newRoute(ctx context.Context, config Config, target Target) (route, error) {
-	d, err := newDialer(ctx, config, target)
+func newTransport(ctx context.Context, config Config, endpoint Endpoint) (transport, error) {
+	d, err := newDialer(ctx, config, endpoint)
 	if err != nil {
 		return nil, err
 	}
 	switch {
-	case target.isGRPC():
-		return newGRPCRoute(config, d, target), nil
-	case !target.isHTTP():
-		return &tcpRoute{dialer: d, hold: !config.NewConnections}, nil
+	case endpoint.isGRPC():
+		return newGRPCTransport(config, d, endpoint), nil
+	case !endpoint.isHTTP():
+		return &tcpTransport{dialer: d, hold: !config.NewConnections}, nil
 	case config.Protocol == H2:
-		return newHTTP2Route(config, d), nil
+		return newHTTP2Transport(config, d), nil
 	default:
-		return newHTTP1Route(config, d), nil
+		return newHTTP1Transport(config, d), nil
 	}
 }
 
@@ -115,15 +115,15 @@ func interleave(weights []int) []int {
 	order := make([]int, total)
 	credit := make([]int, len(weights))
 	for turn := range order {
-		richest := 0
+		next := 0
 		for i, weight := range weights {
 			credit[i] += weight
-			if credit[i] > credit[richest] {
-				richest = i
+			if credit[i] > credit[next] {
+				next = i
 			}
 		}
-		credit[richest] -= total
-		order[turn] = richest
+		credit[next] -= total
+		order[turn] = next
 	}
 	return order
 }

@@ -6,19 +6,19 @@ const (
 	// round is the least time between two wakings of the pacer. Above 1,000 a
 	// second, requests leave in batches.
 	round = time.Millisecond
-	// staffedRound is that of a closed loop which has its clients. One may yet
-	// leave on the word of the phase before.
-	staffedRound = 100 * time.Millisecond
-	// hiresPerRound keeps a burst of new connections from holding up the probes.
-	hiresPerRound = 32
-	// suspension is the lateness beyond which the process cannot have been running.
+	// fullRound is the round of a closed loop that has all of its clients. A client can
+	// still exit after a change of shape, so the pool's size is checked again.
+	fullRound = 100 * time.Millisecond
+	// clientsPerRound keeps a burst of new connections from holding up the probes.
+	clientsPerRound = 32
+	// suspension is a lateness that means that the process was not running at all.
 	suspension = time.Second
 	// tolerableWait is the wait for a client beyond which the load is behind.
 	tolerableWait = 25 * time.Millisecond
 )
 
-// pace hands out work until the phase is over.
-func (g *Generator) pace(crew *crew, p *phase) {
+// pace hands out work until the setting is over.
+func (g *Generator) pace(pool *pool, p *setting) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {
@@ -26,31 +26,31 @@ func (g *Generator) pace(crew *crew, p *phase) {
 		case <-p.over:
 			return
 		case <-timer.C:
-			timer.Reset(g.paceRound(crew, p))
+			timer.Reset(g.paceRound(pool, p))
 		}
 	}
 }
 
 // paceRound returns the time until the next round.
-func (g *Generator) paceRound(crew *crew, p *phase) time.Duration {
+func (g *Generator) paceRound(pool *pool, p *setting) time.Duration {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.phase.Load() != p {
+	if g.setting.Load() != p {
 		return round
 	}
 	if p.isClosed() {
-		return g.staff(crew, p)
+		return g.fill(pool, p)
 	}
 	now := clock()
 	g.advance(now)
-	if crew.size.Load() >= int64(min(smallCrew, p.limit())) {
-		crew.strain.sample(g.turnstile.waiting())
+	if pool.size.Load() >= int64(min(smallPool, p.limit())) {
+		pool.pressure.sample(g.throttle.waiting())
 	}
-	g.dispatch(crew, p)
-	sinceLast := now - crew.lastRound
-	crew.lastRound = now
+	g.dispatch(pool, p)
+	sinceLast := now - pool.lastRound
+	pool.lastRound = now
 	if g.queue.waiting() > 0 {
-		if crew.strain.high() && g.queue.longestWait(now) > tolerableWait {
+		if pool.pressure.high() && g.queue.longestWait(now) > tolerableWait {
 			g.window.behind += min(sinceLast, g.queue.longestWait(now))
 		}
 		return round
@@ -58,36 +58,36 @@ func (g *Generator) paceRound(crew *crew, p *phase) time.Duration {
 	return max(round, g.queue.nextDue()-now)
 }
 
-// staff brings a closed loop up to its number of clients.
-func (g *Generator) staff(crew *crew, p *phase) time.Duration {
-	for range hiresPerRound {
-		if crew.size.Load() >= int64(p.limit()) {
-			// The app does not have the clients that wait for this process.
-			if g.turnstile.waiting() > max(int64(p.limit()/2), smallCrew) {
-				g.window.behind += staffedRound
+// fill brings a closed loop up to its number of clients.
+func (g *Generator) fill(pool *pool, p *setting) time.Duration {
+	for range clientsPerRound {
+		if pool.size.Load() >= int64(p.limit()) {
+			// Clients that wait at the throttle put no load on the app.
+			if g.throttle.waiting() > max(int64(p.limit()/2), smallPool) {
+				g.window.behind += fullRound
 			}
-			return staffedRound
+			return fullRound
 		}
-		g.hire(crew).work <- ticket{number: lookAgain}
+		g.startClient(pool).work <- ticket{number: wakeOnly}
 	}
 	return round
 }
 
 // dispatch gives the waiting requests to idle clients, and then to new ones.
 // Those that find neither are claimed by the next clients to come free.
-func (g *Generator) dispatch(crew *crew, p *phase) {
-	for hires := 0; g.queue.waiting() > 0; {
-		c := crew.idle.pop()
+func (g *Generator) dispatch(pool *pool, p *setting) {
+	for started := 0; g.queue.waiting() > 0; {
+		c := pool.idle.pop()
 		if c == nil {
-			if hires == hiresPerRound || !crew.mayGrow(p.limit()) {
+			if started == clientsPerRound || !pool.mayGrow(p.limit()) {
 				return
 			}
-			c = g.hire(crew)
-			hires++
+			c = g.startClient(pool)
+			started++
 		}
 		t, ok := g.queue.claim()
 		if !ok {
-			t.number = lookAgain
+			t.number = wakeOnly
 		}
 		c.work <- t
 	}

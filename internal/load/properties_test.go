@@ -52,10 +52,10 @@ func TestMergingEqualsCountingTogether(t *testing.T) {
 	// Each histogram is a quarter of a megabyte to scan, so the cases are few.
 	for seed := range 3 {
 		parts := rapid.SliceOfN(rapid.SliceOfN(outcomes, 0, 200), 2, 3).Example(seed)
-		together := &shard{sheet: newSheet(2)}
+		together := &shard{interval: newInterval(2)}
 		var loads []report.Load
 		for _, part := range parts {
-			apart := &shard{sheet: newSheet(2)}
+			apart := &shard{interval: newInterval(2)}
 			for i, out := range part {
 				left := rapid.Int64Range(1, 1e9).Example(seed + i)
 				for _, s := range []*shard{apart, together} {
@@ -63,10 +63,10 @@ func TestMergingEqualsCountingTogether(t *testing.T) {
 				}
 			}
 			loads = append(loads, report.Load{Unsent: 1})
-			apart.sheet.fill(&loads[len(loads)-1], described)
+			apart.interval.fill(&loads[len(loads)-1], described)
 		}
 		want := report.Load{Unsent: int64(len(parts))}
-		together.sheet.fill(&want, described)
+		together.interval.fill(&want, described)
 		got, err := MergeStages(loads...)
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("seed %d: %v\n%s", seed, err, diff)
@@ -102,16 +102,16 @@ func TestMergedRates(t *testing.T) {
 func FuzzResponse(f *testing.F) {
 	f.Add([]byte(okResponse))
 	f.Add([]byte("HTTP/1.1 100 Go\r\n\r\nHTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nx\r\n0\r\n\r\n"))
-	gate := newTurnstile()
+	gate := newThrottle()
 	defer gate.close()
 	f.Fuzz(func(t *testing.T, response []byte) {
-		whole := responseReader{in: bufio.NewReaderSize(nil, usualHeaderSize), source: source{turnstile: gate}}
+		whole := responseReader{in: bufio.NewReaderSize(nil, usualHeaderSize), source: source{throttle: gate}}
 		whole.reset(bytes.NewReader(response))
 		got, _, err := whole.read()
 		if err != nil {
 			return
 		}
-		split := responseReader{in: bufio.NewReaderSize(nil, usualHeaderSize), source: source{turnstile: gate}}
+		split := responseReader{in: bufio.NewReaderSize(nil, usualHeaderSize), source: source{throttle: gate}}
 		split.reset(iotest.OneByteReader(bytes.NewReader(response)))
 		if again, _, err := split.read(); got < 0 || got > 999 || err == nil && again != got {
 			t.Errorf("status %d at once and %d byte by byte", got, again)

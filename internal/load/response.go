@@ -50,14 +50,14 @@ type source struct {
 	conn io.Reader
 	err  error
 	// full says that the last read filled its buffer.
-	full      bool
-	turnstile *turnstile
+	full     bool
+	throttle *throttle
 }
 
 func (s *source) Read(p []byte) (n int, err error) {
 	if s.full {
 		// A fast stream never waits for the network, and would keep the core.
-		s.turnstile.pass()
+		s.throttle.pass()
 	}
 	n, s.err = s.conn.Read(p)
 	s.full = n == len(p)
@@ -65,7 +65,7 @@ func (s *source) Read(p []byte) (n int, err error) {
 }
 
 func (r *responseReader) reset(conn io.Reader) {
-	r.source = source{conn: conn, turnstile: r.source.turnstile}
+	r.source = source{conn: conn, throttle: r.source.throttle}
 	r.in.Reset(&r.source)
 	r.header.DisableNormalizing()
 }
@@ -96,7 +96,7 @@ func (r *responseReader) read() (s status, reusable bool, err error) {
 }
 
 // readHeader skips the parsing of a header that repeats the last one, as those
-// of a busy route do until the second in their Date changes.
+// of a busy transport do until the second in their Date changes.
 func (r *responseReader) readHeader() error {
 	if _, err := r.in.Peek(1); err != nil {
 		return err

@@ -12,8 +12,8 @@ var epoch = time.Now()
 // clock is the time since epoch. It costs half of what time.Now does.
 func clock() time.Duration { return time.Since(epoch) }
 
-// A leg is a stretch of an open loop at one rate. Request first is due at start.
-type leg struct {
+// A segment is a part of an open loop at one rate. Request first is due at start.
+type segment struct {
 	start time.Duration
 	first int64
 	rate  float64
@@ -21,7 +21,7 @@ type leg struct {
 
 // A schedule numbers the requests of an open loop, and says when each is due.
 // It is never changed, so clients read it without a lock.
-type schedule []leg
+type schedule []segment
 
 // dueBy is the number of requests that are due at or before t.
 func (s schedule) dueBy(t time.Duration) int64 {
@@ -45,8 +45,8 @@ func (s schedule) dueAt(n int64) time.Duration {
 	return s[i].start + time.Duration(min(never, math.Ceil(float64(n-s[i].first)/s[i].rate*float64(time.Second))))
 }
 
-// then adds a leg, and drops those that end before request oldest.
-func (s schedule) then(next leg, oldest int64) schedule {
+// then adds a segment, and drops those that end before request oldest.
+func (s schedule) then(next segment, oldest int64) schedule {
 	for len(s) > 1 && s[1].first <= oldest {
 		s = s[1:]
 	}
@@ -76,7 +76,7 @@ func (q *queue) setRate(now time.Duration, rate float64) {
 	if old := q.schedule.Load(); old != nil {
 		s = *old
 	}
-	s = s.then(leg{start: now, first: q.released.Load(), rate: rate}, q.claimed.Load())
+	s = s.then(segment{start: now, first: q.released.Load(), rate: rate}, q.claimed.Load())
 	q.schedule.Store(&s)
 }
 

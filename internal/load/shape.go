@@ -1,9 +1,22 @@
 // Package load makes the background load.
+//
+// A [Generator] has a pool of clients, each a goroutine that sends one request
+// at a time. In a closed loop, each client sends again as soon as it has its
+// answer. In an open loop, a schedule says when each request is due, whether or
+// not the app keeps up, and a pacer hands those that are due to idle clients or
+// starts new ones. Latency counts from when a request was due.
+//
+// The mix picks each request's endpoint. A transport speaks one protocol to one
+// address, and a session is one client's use of it. The probes run in the same
+// process, so a throttle lets requests through in small batches between them.
 package load
 
 import (
 	"cmp"
 	"fmt"
+	"strconv"
+
+	"github.com/probebench/probebench/internal/words"
 )
 
 // The limits of a [Shape].
@@ -33,6 +46,17 @@ func (s Shape) Validate() error {
 	return nil
 }
 
+// String is a phrase such as "at 50 requests/s".
+func (s Shape) String() string {
+	switch {
+	case s.isOpen():
+		return "at " + strconv.FormatFloat(s.Rate, 'f', -1, 64) + " requests/s"
+	case s.isClosed():
+		return "with " + words.Count(s.Concurrency, "client")
+	}
+	return "without load"
+}
+
 func (s Shape) isOpen() bool   { return s.Rate > 0 }
 func (s Shape) isClosed() bool { return !s.isOpen() && s.Concurrency > 0 }
 
@@ -54,5 +78,8 @@ type Counts struct {
 	Failed  int64
 }
 
+// Ended is the number of requests that are over, however they went.
+func (c Counts) Ended() int64 { return c.Answered + c.Expired + c.Failed }
+
 // Backlog is the number of requests that are due and still open.
-func (c Counts) Backlog() int64 { return c.Due - c.Answered - c.Expired - c.Failed }
+func (c Counts) Backlog() int64 { return c.Due - c.Ended() }

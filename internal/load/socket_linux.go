@@ -19,14 +19,14 @@ type socket struct {
 	deadline, wanted time.Duration
 	reuses           int
 
-	// These are the arguments and results of the steps.
+	// These are the arguments and results of the callbacks.
 	buffer []byte
 	n      int
 	errno  syscall.Errno
 	asked  bool
-	// The steps are bound once, since a closure would be allocated for each request.
-	receiveStep, askStep func(fd uintptr) (done bool)
-	peekStep             func(fd uintptr)
+	// The callbacks are bound once, since a closure would be allocated for each request.
+	receiveFunc, askFunc func(fd uintptr) (done bool)
+	peekFunc             func(fd uintptr)
 }
 
 func newWire(conn net.Conn) wire {
@@ -39,7 +39,7 @@ func newWire(conn net.Conn) wire {
 		return newWatchedWire(conn)
 	}
 	s := &socket{TCPConn: tcp, raw: raw}
-	s.receiveStep, s.askStep, s.peekStep = s.receive, s.sendThenWait, s.peek
+	s.receiveFunc, s.askFunc, s.peekFunc = s.receive, s.sendThenWait, s.peek
 	return s
 }
 
@@ -47,16 +47,16 @@ func (s *socket) rest() {}
 
 func (s *socket) resume(deadline time.Duration) bool {
 	if deadline > s.deadline {
-		// Moving a timer is dear, so a deadline that is up to 1% late serves many requests.
+		// Moving a timer is costly, so a deadline that is up to 1% late serves many requests.
 		s.deadline = deadline + (deadline-clock())/100
 		if s.SetDeadline(epoch.Add(s.deadline)) != nil {
 			return false
 		}
 	}
-	// A server that has kept the connection so far does not close it for a moment's pause.
+	// A server that has kept the connection so far will not have closed it within 5 ms, so the check is skipped.
 	busy := s.reuses > 16 && deadline-s.wanted < 5*time.Millisecond
 	s.reuses, s.wanted = s.reuses+1, deadline
-	return busy || s.raw.Control(s.peekStep) == nil && s.errno == unix.EAGAIN
+	return busy || s.raw.Control(s.peekFunc) == nil && s.errno == unix.EAGAIN
 }
 
 func (s *socket) peek(fd uintptr) {
@@ -69,7 +69,7 @@ func (s *socket) peek(fd uintptr) {
 func (s *socket) ask(request []byte) (int, error) {
 	s.buffer, s.n, s.errno, s.asked = request, 0, 0, false
 	// If the wait fails, so will the next Read.
-	_ = s.raw.Read(s.askStep)
+	_ = s.raw.Read(s.askFunc)
 	switch {
 	case s.errno != 0 && s.errno != unix.EAGAIN:
 		return 0, s.errno
@@ -94,7 +94,7 @@ func (s *socket) Read(p []byte) (int, error) {
 		return 0, nil
 	}
 	s.buffer = p
-	err := s.raw.Read(s.receiveStep)
+	err := s.raw.Read(s.receiveFunc)
 	s.buffer = nil
 	switch {
 	case err != nil:

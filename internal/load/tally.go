@@ -18,15 +18,15 @@ const maxShards = 8
 type tally struct{ shards []*shard }
 
 type shard struct {
-	mu     sync.Mutex
-	totals Counts
-	sheet  *sheet
+	mu       sync.Mutex
+	totals   Counts
+	interval *interval
 }
 
-// A sheet holds the outcomes between two calls of take.
-type sheet struct {
-	// targets has nil for one that has had no request.
-	targets                 []*figures
+// An interval holds the outcomes between two calls of take.
+type interval struct {
+	// endpoints has nil for one that has had no request.
+	endpoints               []*figures
 	sendDelay               *hdrhistogram.Histogram
 	firstAnswer, lastAnswer time.Duration
 }
@@ -40,16 +40,16 @@ type figures struct {
 	gaveUp time.Duration
 }
 
-func newTally(targets int) *tally {
+func newTally(endpoints int) *tally {
 	t := &tally{}
 	for range min(runtime.GOMAXPROCS(0), maxShards) {
-		t.shards = append(t.shards, &shard{sheet: newSheet(targets)})
+		t.shards = append(t.shards, &shard{interval: newInterval(endpoints)})
 	}
 	return t
 }
 
-func newSheet(targets int) *sheet {
-	return &sheet{targets: make([]*figures, targets), sendDelay: report.NewHistogram()}
+func newInterval(endpoints int) *interval {
+	return &interval{endpoints: make([]*figures, endpoints), sendDelay: report.NewHistogram()}
 }
 
 func newFigures() *figures {
@@ -58,22 +58,22 @@ func newFigures() *figures {
 
 func (t *tally) shard(client int64) *shard { return t.shards[client%int64(len(t.shards))] }
 
-func (s *shard) record(target int, t ticket, left, ended time.Duration, out outcome) {
+func (s *shard) record(endpoint int, t ticket, left, ended time.Duration, out outcome) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	f := s.sheet.figures(target)
+	f := s.interval.figures(endpoint)
 	if out.sent {
 		f.sent++
 	}
 	if t.paced {
-		recordTime(s.sheet.sendDelay, left-t.due)
+		recordTime(s.interval.sendDelay, left-t.due)
 	}
 	if out.failure == "" {
 		s.totals.Answered++
 		f.statuses[out.status]++
 		recordTime(f.latency, ended-t.due)
-		s.sheet.firstAnswer = leastSet(s.sheet.firstAnswer, ended)
-		s.sheet.lastAnswer = ended
+		s.interval.firstAnswer = leastSet(s.interval.firstAnswer, ended)
+		s.interval.lastAnswer = ended
 		return
 	}
 	f.failures[out.failure]++
@@ -114,20 +114,20 @@ func (t *tally) counts() Counts {
 	return sum
 }
 
-// take gives each shard a new sheet, and adds up the old ones.
-func (t *tally) take() *sheet {
-	var sheets []*sheet
+// take gives each shard a new interval, and adds up the old ones.
+func (t *tally) take() *interval {
+	var intervals []*interval
 	for _, s := range t.shards {
 		s.mu.Lock()
-		sheets = append(sheets, s.sheet)
-		s.sheet = newSheet(len(s.sheet.targets))
+		intervals = append(intervals, s.interval)
+		s.interval = newInterval(len(s.interval.endpoints))
 		s.mu.Unlock()
 	}
-	sum := sheets[0]
-	for _, s := range sheets[1:] {
-		for target, f := range s.targets {
+	sum := intervals[0]
+	for _, s := range intervals[1:] {
+		for endpoint, f := range s.endpoints {
 			if f != nil {
-				sum.figures(target).add(f)
+				sum.figures(endpoint).add(f)
 			}
 		}
 		sum.sendDelay.Merge(s.sendDelay)
@@ -137,15 +137,15 @@ func (t *tally) take() *sheet {
 	return sum
 }
 
-func (s *sheet) figures(target int) *figures {
-	if s.targets[target] == nil {
-		s.targets[target] = newFigures()
+func (s *interval) figures(endpoint int) *figures {
+	if s.endpoints[endpoint] == nil {
+		s.endpoints[endpoint] = newFigures()
 	}
-	return s.targets[target]
+	return s.endpoints[endpoint]
 }
 
 // fill completes a load that has its Duration.
-func (s *sheet) fill(load *report.Load, described []report.LoadTarget) {
+func (s *interval) fill(load *report.Load, described []report.LoadTarget) {
 	all := newFigures()
 	load.Targets = slices.Clone(described)
 	for i := range load.Targets {

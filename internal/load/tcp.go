@@ -8,31 +8,31 @@ import (
 	"time"
 )
 
-// A tcpRoute opens connections and sends nothing. A request is answered when
+// A tcpTransport opens connections and sends nothing. A request is answered when
 // its connection is made.
-type tcpRoute struct {
+type tcpTransport struct {
 	dialer *dialer
 	hold   bool
 }
 
-func (*tcpRoute) add(context.Context, Target) error { return nil }
+func (*tcpTransport) add(context.Context, Endpoint) error { return nil }
 
-func (r *tcpRoute) open(ctx context.Context, _ *turnstile) session { return tcpSession{r, ctx} }
+func (r *tcpTransport) open(ctx context.Context, _ *throttle) session { return tcpSession{r, ctx} }
 
 type tcpSession struct {
-	route *tcpRoute
-	ctx   context.Context
+	transport *tcpTransport
+	ctx       context.Context
 }
 
 func (s tcpSession) send(_ int, deadline time.Duration) outcome {
 	ctx, cancel := context.WithDeadline(s.ctx, epoch.Add(deadline))
 	defer cancel()
-	conn, err := s.route.dialer.connect(ctx)
+	conn, err := s.transport.dialer.connect(ctx)
 	if err != nil {
 		return notSent(err)
 	}
 	out := answered(statusConnected)
-	if s.route.hold {
+	if s.transport.hold {
 		out.held = conn
 	} else {
 		conn.Close()

@@ -6,7 +6,7 @@ import (
 	"github.com/probebench/probebench/report"
 )
 
-// handover is how soon after a Set a Take is still taken to mean the shape before.
+// A Take that comes within handover of a Set gives the figures of the shape before that Set.
 const handover = 250 * time.Millisecond
 
 // A window follows the shape of the load from one Take to the next.

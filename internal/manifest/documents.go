@@ -159,7 +159,7 @@ type cursor struct {
 
 func newCursor(part section) *cursor { return &cursor{section: part, row: 1, column: 1} }
 
-func (c *cursor) step() {
+func (c *cursor) advance() {
 	char, size := utf8.DecodeRune(c.text[c.at:])
 	c.at += size
 	c.column++
@@ -177,13 +177,13 @@ func (c *cursor) step() {
 
 func (c *cursor) toOffset(at int) {
 	for c.at < min(at, len(c.text)) {
-		c.step()
+		c.advance()
 	}
 }
 
 func (c *cursor) toPosition(row, column int) {
 	for c.at < len(c.text) && (c.row < row || c.row == row && c.column < column) {
-		c.step()
+		c.advance()
 	}
 }
 

@@ -16,14 +16,14 @@ type Echo struct {
 	raw       syscall.RawConn
 	sent      bool
 	token     [1]byte
-	// step is bound once, since a closure would be allocated for each wait.
-	step func(fd uintptr) (done bool)
+	// callback is bound once, since a closure would be allocated for each wait.
+	callback func(fd uintptr) (done bool)
 }
 
 // NewEcho takes two file descriptors. Where there are none, Wait only yields.
 func NewEcho() *Echo {
 	e := &Echo{}
-	e.step = e.sendThenTake
+	e.callback = e.sendThenTake
 	var err error
 	if e.near, e.far, err = os.Pipe(); err == nil {
 		// Only a nil file has no raw connection.
@@ -34,7 +34,7 @@ func NewEcho() *Echo {
 
 // Wait is for one goroutine at a time.
 func (e *Echo) Wait() {
-	if e.sent = false; e.raw == nil || e.raw.Read(e.step) != nil {
+	if e.sent = false; e.raw == nil || e.raw.Read(e.callback) != nil {
 		runtime.Gosched()
 	}
 }

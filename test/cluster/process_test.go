@@ -72,7 +72,7 @@ func (l *lab) settle(flags ...string) outcome {
 			return o
 		}
 		fmt.Printf("%s runs again: %s\n", l.Name(), o.Summary)
-		// On a slow machine every check looks dear, and is sampled less often.
+		// On a slow machine every check looks slow, and is sampled less often.
 		if !slices.Contains(flags, "--stages") {
 			flags = slices.Concat(flags, []string{"-d", "18s"})
 		}

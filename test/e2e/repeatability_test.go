@@ -11,8 +11,8 @@ import (
 	"github.com/probebench/probebench/report"
 )
 
-// repeat counts the exit statuses of some runs.
-func repeat(t *testing.T, times int, one func(t *testing.T) result) map[int]int {
+// repeat wants the same exit status from every one of some runs, as the docs claim.
+func repeat(t *testing.T, times, want int, one func(t *testing.T) result) {
 	t.Helper()
 	var mu sync.Mutex
 	statuses := map[int]int{}
@@ -27,10 +27,9 @@ func repeat(t *testing.T, times int, one func(t *testing.T) result) map[int]int 
 		}
 	})
 	t.Logf("of %d runs: %d pass, %d fail, %d inconclusive", times, statuses[pass], statuses[fail], statuses[inconclusive])
-	if statuses[pass]+statuses[fail]+statuses[inconclusive] != times {
-		t.Errorf("exit statuses: %v", statuses)
+	if statuses[want] != times {
+		t.Errorf("exit statuses: %v, want %d each time", statuses, want)
 	}
-	return statuses
 }
 
 // withDefaults is a run of the usual length, on an app with 2 workers.
@@ -46,7 +45,7 @@ func healthyRun(t *testing.T) result {
 
 func TestRepeatedHealthyApp(t *testing.T) {
 	byHand(t)
-	repeat(t, 20, func(t *testing.T) result {
+	repeat(t, 20, pass, func(t *testing.T) result {
 		t.Helper()
 		return healthyRun(t).raisesNothing()
 	})
@@ -56,16 +55,12 @@ func TestRepeatedBesideABusyCore(t *testing.T) {
 	byHand(t)
 	busy := command(t, "sh", "-c", "while :; do :; done").start()
 	t.Cleanup(func() { _ = busy.Wait() })
-	if failed := repeat(t, 30, healthyRun)[fail]; failed > 0 {
-		t.Errorf("a healthy app failed %d times", failed)
-	}
+	repeat(t, 30, pass, healthyRun)
 	starved := func(t *testing.T) result {
 		t.Helper()
 		return withDefaults(t, 2*time.Second, "--concurrency", "4")
 	}
-	if passed := repeat(t, 30, starved)[pass]; passed > 0 {
-		t.Errorf("a starved app passed %d times", passed)
-	}
+	repeat(t, 30, fail, starved)
 }
 
 func TestRepeatedBaseline(t *testing.T) {
@@ -75,11 +70,11 @@ func TestRepeatedBaseline(t *testing.T) {
 		return probebench(t, append([]string{"run", "-o", "json", "http://" + serve(t, taking(cost)) + "/healthz"}, args...)...)
 	}
 	baseline := costing(t, 100*time.Millisecond).raisesNothing().save()
-	repeat(t, 20, func(t *testing.T) result {
+	repeat(t, 20, pass, func(t *testing.T) result {
 		t.Helper()
 		return costing(t, 100*time.Millisecond, "--baseline", baseline).raisesNothing()
 	})
-	repeat(t, 20, func(t *testing.T) result {
+	repeat(t, 20, fail, func(t *testing.T) result {
 		t.Helper()
 		return costing(t, 300*time.Millisecond, "--baseline", baseline).exits(fail).finds(report.SlowerThanBaseline)
 	})

@@ -15,14 +15,14 @@ import (
 const (
 	// StartTimeout is how long pods get to start, which includes pulling their image.
 	StartTimeout = 5 * time.Minute
-	// patience lets the Job controller make a second try.
-	patience = 5 * time.Second
-	// autoscalerPatience is the wait for an autoscaler to say that it will add a node.
-	autoscalerPatience = 10 * time.Second
+	// retryWait lets the Job controller make a second try.
+	retryWait = 5 * time.Second
+	// autoscalerWait is the wait for an autoscaler to say that it will add a node.
+	autoscalerWait = 10 * time.Second
 )
 
-// hopeless are the reasons for which a container waits that do not pass by themselves.
-var hopeless = []string{
+// permanentReasons are the reasons for which a container waits that do not pass by themselves.
+var permanentReasons = []string{
 	"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName",
 	"CreateContainerConfigError", "CreateContainerError", "RunContainerError",
 }
@@ -50,7 +50,7 @@ func Await(ctx context.Context, client *kube.Client, name string, count int) ([]
 				return nil, err
 			}
 		}
-		if len(pods) < count && waited > patience {
+		if len(pods) < count && waited > retryWait {
 			if err := notAdmitted(ctx, client, name); err != nil {
 				return nil, err
 			}
@@ -74,7 +74,7 @@ func stuck(ctx context.Context, client *kube.Client, pod *corev1.Pod, waited tim
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		waiting := status.State.Waiting
 		switch {
-		case waiting == nil || !slices.Contains(hopeless, waiting.Reason):
+		case waiting == nil || !slices.Contains(permanentReasons, waiting.Reason):
 		case strings.Contains(waiting.Reason, "Image"):
 			return fmt.Errorf("the cluster cannot pull image %s: %s: %s", status.Image, waiting.Reason, waiting.Message)
 		default:
@@ -82,7 +82,7 @@ func stuck(ctx context.Context, client *kube.Client, pod *corev1.Pod, waited tim
 		}
 	}
 	for _, condition := range pod.Status.Conditions {
-		if condition.Reason == corev1.PodReasonUnschedulable && waited > autoscalerPatience &&
+		if condition.Reason == corev1.PodReasonUnschedulable && waited > autoscalerWait &&
 			lastEvent(ctx, client, pod.Name, "TriggeredScaleUp", "Nominated") == "" {
 			return fmt.Errorf("pod %s cannot be scheduled: %s", pod.Name, condition.Message)
 		}

@@ -3,6 +3,7 @@ package job
 import (
 	"bytes"
 	"crypto/rand"
+	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/probebench/probebench/report"
 )
 
 func TestNamesAreValidWithTheirSuffixes(t *testing.T) {
@@ -68,8 +71,10 @@ func TestYAML(t *testing.T) {
 
 func TestARecordSurvivesALogThatBreaksOff(t *testing.T) {
 	t.Parallel()
-	record := make([]byte, 5*lineLength)
-	_, _ = rand.Read(record)
+	record := &report.Record{}
+	for range lineLength / 3 {
+		record.Notes = append(record.Notes, rand.Text())
+	}
 	log := bytes.NewBufferString("idle\nmeasuring\n")
 	if err := WriteRecord(log, record); err != nil {
 		t.Fatal(err)
@@ -83,7 +88,7 @@ func TestARecordSurvivesALogThatBreaksOff(t *testing.T) {
 	}
 	reader.read(log)
 	got, err := reader.record()
-	if err != nil || !reader.complete || !bytes.Equal(got, record) || progress.String() != "idle\nmeasuring\n" {
+	if err != nil || !reader.complete || !bytes.Contains(got, []byte(record.Notes[0])) || !json.Valid(got) || progress.String() != "idle\nmeasuring\n" {
 		t.Errorf("%d bytes, %v, with progress %q", len(got), err, progress.String())
 	}
 }

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	pollEvery     = 200 * time.Millisecond
-	removeTimeout = 90 * time.Second
+	pollEvery = 200 * time.Millisecond
+	// RemoveTimeout is how long pods get to go away.
+	RemoveTimeout = 90 * time.Second
 )
 
 // Created is a bundle that is in the cluster.
@@ -53,7 +54,7 @@ func Create(ctx context.Context, client *kube.Client, bundle Bundle) (*Created, 
 // Remove deletes everything, also after ctx has ended, and waits until the pods are gone.
 func (c *Created) Remove(ctx context.Context) error {
 	c.endLease()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removeTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), RemoveTimeout)
 	defer cancel()
 	// In this order a prober keeps its rights for as long as it runs.
 	for _, object := range c.objects {

@@ -48,6 +48,8 @@ type Spec struct {
 	// Args and Rules are the prober's.
 	Args  []string
 	Rules []rbacv1.PolicyRule
+	// Command is the command line that the prober stands for, for whoever reads the Job.
+	Command string
 	// Files go into a Secret. With LoadPods they include [KeyFile].
 	Files    map[string][]byte
 	LoadPods int
@@ -90,8 +92,9 @@ func Prober(s Spec) Bundle {
 	if len(s.Rules) > 0 {
 		pod.ServiceAccountName, pod.AutomountServiceAccountToken = s.Name, nil
 	}
-	bundle := Bundle{{kube.Jobs, s.Job(s.Name, "prober", pod)}}
-	bundle = append(bundle, s.secret()...)
+	job := s.Job(s.Name, "prober", pod)
+	job.Annotations = map[string]string{"probebench/run": s.Command}
+	bundle := append(Bundle{{kube.Jobs, job}}, s.secret()...)
 	if s.LoadPods > 0 {
 		bundle = append(bundle, s.loadJob())
 	}

@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/probebench/probebench/internal/cluster/kube"
+	"github.com/probebench/probebench/report"
 )
 
 // A record comes back through the pod's log, the one channel that needs no
@@ -27,13 +28,10 @@ const (
 )
 
 // WriteRecord writes a record to a Job's log, for [Run] to find.
-func WriteRecord(log io.Writer, record []byte) error {
+func WriteRecord(log io.Writer, record *report.Record) error {
 	var packed bytes.Buffer
 	packer := gzip.NewWriter(&packed)
-	if _, err := packer.Write(record); err != nil {
-		return err
-	}
-	if err := packer.Close(); err != nil {
+	if err := errors.Join(report.Write(packer, record, report.JSON, report.Style{}), packer.Close()); err != nil {
 		return err
 	}
 	for line := range slices.Chunk(base64.StdEncoding.AppendEncode(nil, packed.Bytes()), lineLength) {
@@ -77,7 +75,7 @@ func Run(ctx context.Context, client *kube.Client, spec Spec, say func(line stri
 		return nil, err
 	}
 	pod := pods[0].Name
-	following, cancel := context.WithTimeout(context.WithoutCancel(ctx), spec.Deadline+removeTimeout)
+	following, cancel := context.WithTimeout(context.WithoutCancel(ctx), spec.Deadline+RemoveTimeout)
 	defer cancel()
 	// Deleting the pod sends it SIGTERM, and leaves it the rights to clean up.
 	defer context.AfterFunc(ctx, func() {

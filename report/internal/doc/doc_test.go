@@ -72,7 +72,7 @@ func TestAxesHaveRoundTicks(t *testing.T) {
 		"0 0.2 0.4 0.6 0.8 1":   LinearAxis(0, label),
 		"0.1 1 10 100 1000":     LogAxis(0.3, 1000, label),
 		"10 100 1000 1e+04":     LogAxis(20, 5000, label),
-		"0 1000 2000 3000 4000": SteppedAxis(4500, 1000, label),
+		"0 1000 2000 3000 4000": EvenAxis(4500, 1000, label),
 	} {
 		var labels []string
 		for _, tick := range axis.Ticks {

@@ -72,20 +72,20 @@ func (s Shape) isLine() bool { return s == Solid || s == Dashed }
 // LinearAxis spans 0 to at least end, with a few round ticks.
 func LinearAxis(end float64, label func(float64) string) Axis {
 	end = max(end, 1)
-	step := math.Pow(10, math.Floor(math.Log10(end/5)))
+	interval := math.Pow(10, math.Floor(math.Log10(end/5)))
 	for _, factor := range []float64{2, 2.5, 2} {
-		if end/step > 5 {
-			step *= factor
+		if end/interval > 5 {
+			interval *= factor
 		}
 	}
-	return SteppedAxis(math.Ceil(end/step)*step, step, label)
+	return EvenAxis(math.Ceil(end/interval)*interval, interval, label)
 }
 
-// SteppedAxis spans 0 to end, with a tick at every step.
-func SteppedAxis(end, step float64, label func(float64) string) Axis {
+// EvenAxis spans 0 to end, with a tick at every interval.
+func EvenAxis(end, interval float64, label func(float64) string) Axis {
 	axis := Axis{Max: end}
-	for i := range int(end/step+1e-9) + 1 {
-		at := float64(i) * step
+	for i := range int(end/interval+1e-9) + 1 {
+		at := float64(i) * interval
 		axis.Ticks = append(axis.Ticks, Tick{at, label(at)})
 	}
 	return axis

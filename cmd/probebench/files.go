@@ -1,0 +1,89 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/probebench/probebench/internal/load"
+	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
+)
+
+// readFiles puts the contents of the files that the flags name into the spec.
+func (o *options) readFiles() (err error) {
+	if len(o.manifests) > 0 {
+		t := &o.spec.Targets
+		t.FromFiles = true
+		t.Manifests, err = targets.Load(o.manifests, o.console.in)
+		if _, unrendered := errors.AsType[*targets.UnrenderedError](err); unrendered && len(t.Manifests) > 0 {
+			o.console.Warn(err.Error())
+		} else if err != nil {
+			return err
+		}
+	}
+	if o.spec.Load.Body, err = textOrFile(o.body, load.MaxBodySize); err != nil {
+		return fmt.Errorf("--load-body: %w", err)
+	}
+	if o.protoset != "" {
+		if o.spec.Load.Protoset, err = readLimited(o.protoset, load.MaxBodySize); len(o.spec.Load.Protoset) == 0 || err != nil {
+			return fmt.Errorf("--protoset: %w", cmp.Or(err, errors.New(o.protoset+" is empty")))
+		}
+	}
+	if o.baseline != "" {
+		if o.spec.Baseline, err = readRun(o.baseline, o.console); err != nil {
+			return fmt.Errorf("--baseline: %w", err)
+		}
+	}
+	return nil
+}
+
+// textOrFile reads a flag's value, or the file that it names after an @.
+func textOrFile(value string, limit int64) ([]byte, error) {
+	if path, isFile := strings.CutPrefix(value, "@"); isFile {
+		return readLimited(path, limit)
+	}
+	return []byte(value), nil
+}
+func readLimited(path string, limit int64) ([]byte, error) {
+	if path == "" {
+		return nil, errors.New("the name of the file is missing")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if err == nil && int64(len(data)) > limit {
+		err = fmt.Errorf("%s is over the limit of %d MiB", path, limit>>20)
+	}
+	return data, err
+}
+func readRecord(path string, c console) (*report.Record, error) {
+	in := c.in
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		in = file
+	}
+	record, err := report.Read(in)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return record, nil
+}
+
+func readRun(path string, c console) (*report.Record, error) {
+	record, err := readRecord(path, c)
+	if err == nil && record.Command != report.CommandRun {
+		return nil, fmt.Errorf("%s was saved by %s and holds no measurements; save one with run --save", path, record.Command)
+	}
+	return record, err
+}

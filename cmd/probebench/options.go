@@ -1,0 +1,130 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/probebench/probebench/internal/config"
+	"github.com/probebench/probebench/internal/experiment"
+	"github.com/probebench/probebench/internal/load"
+	"github.com/probebench/probebench/internal/site"
+	"github.com/probebench/probebench/prober"
+	"github.com/probebench/probebench/report"
+)
+
+// options is what the flags of a command fill in.
+type options struct {
+	console console
+	spec    experiment.Spec
+	output  outputFlags
+	// These name files, whose contents go into the spec. A body is a file only after an @.
+	manifests                []string
+	body, protoset, baseline string
+}
+
+func (o *options) addTargetFlags(cmd *cobra.Command) {
+	t, site := &o.spec.Targets, &o.spec.Site
+	addFlags(cmd, "Target", func(f flagSet) {
+		f.StringArrayVarP(&o.manifests, "filename", "f", nil, "manifest `FILE`, folder, or - for standard input (repeatable)")
+		f.StringVarP(&site.Namespace, "namespace", "n", "", "namespace of the workload")
+		f.StringVarP(&t.Selector, "selector", "l", "", "label selector that picks a live pod")
+		f.StringVarP(&t.Container, "container", "c", "", "only this container's probes")
+		f.StringVar(&site.Context, "context", "", "`NAME` of the kubeconfig's context to use")
+		f.StringVar(&site.Kubeconfig, "kubeconfig", "", "kubeconfig `FILE` (default $KUBECONFIG, or ~/.kube/config)")
+		f.declare(isPath, "filename", "kubeconfig")
+	})
+	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
+	o.addOverrideFlags(cmd, "only the liveness, readiness or startup probe; for a URL, which one it is (default liveness)")
+}
+
+func (o *options) addOverrideFlags(cmd *cobra.Command, roleUsage string) {
+	t := &o.spec.Targets
+	addFlags(cmd, "Probe", func(f flagSet) {
+		f.StringVar(&t.Role, "role", "", roleUsage)
+		optional(f, f.IntVar, &t.TimeoutSeconds, "timeout-seconds", 0, "override timeoutSeconds")
+		optional(f, f.IntVar, &t.PeriodSeconds, "period-seconds", 0, "override periodSeconds")
+		optional(f, f.IntVar, &t.FailureThreshold, "failure-threshold", 0, "override failureThreshold")
+		optional(f, f.IntVar, &t.SuccessThreshold, "success-threshold", 0, "override successThreshold of readiness probes")
+		optional(f, f.IntVar, &t.InitialDelaySeconds, "initial-delay-seconds", 0, "override initialDelaySeconds")
+	})
+	completeWith(cmd, "role", experiment.Roles...)
+}
+
+// addSendingFlags adds those of the commands that send probes.
+func (o *options) addSendingFlags(cmd *cobra.Command) {
+	at := &o.spec.Site
+	addFlags(cmd, "Probe", func(f flagSet) {
+		f.StringArrayVar(&o.spec.Targets.Headers, "probe-header", nil, "set a `HEADER`, \"Name: value\", on HTTP probes (repeatable)")
+		f.StringVar(&at.KubeletVersion, "kubelet-version", "", "send what this `VERSION` of the kubelet sends (default the node's, or "+prober.DefaultKubeletVersion+")")
+		f.declare(isHeader, "probe-header")
+	})
+	addFlags(cmd, "Where a manifest's pod is", func(f flagSet) {
+		f.StringVar(&at.Address, "address", "", "`HOST[:PORT]` that every connection goes to")
+		f.Lookup("address").DefValue = site.DefaultAddress
+		f.StringSliceVar(&at.PortMap, "port-map", nil, "reach a pod's port at another, as in `8080=18080` (repeatable)")
+		f.StringVar(&at.PodIP, "pod-ip", "", "`HOST` that requests name (default --address, or "+report.StandInIP+" if that is loopback)")
+		f.BoolVar(&at.LocalExec, "local-exec", false, "run exec probes' commands on this machine")
+		f.declare(traits{separator: "="}, "port-map")
+	})
+}
+
+func (o *options) addRunFlags(cmd *cobra.Command) {
+	l, t, site := &o.spec.Load, &o.spec.Timing, &o.spec.Site
+	addFlags(cmd, "Load", func(f flagSet) {
+		f.StringArrayVar(&l.Endpoints, "load", nil, "`ENDPOINT` to load: /path, :8080/path, a URL, grpc://host:port/pkg.Service/Method or tcp://host:port; 3=/path weights it (repeatable)")
+		optional(f, f.Float64Var, &l.Rate, "rate", experiment.DefaultRate, "requests a second in total, sent whether or not the app keeps up")
+		optional(f, f.IntVar, &l.Concurrency, "concurrency", 0, "clients that each wait for their answer; beside a rate, the cap on requests in flight")
+		optional(f, f.StringVar, &l.Stages, "stages", "", "lengths and rates in turn, as in `30s:100,1m:500`")
+		f.BoolVar(&l.FindLimit, "find-limit", false, "search from --rate for the rate at which the probe fails or a queue grows")
+		f.StringVar(&l.Method, "load-method", "", "HTTP `METHOD` (default GET, or POST with a body)")
+		f.StringArrayVar(&l.Headers, "load-header", nil, "send a `HEADER`, \"Name: value\" (repeatable)")
+		f.StringVar(&o.body, "load-body", "", "request `BODY`, or @FILE; JSON for gRPC")
+		optional(f, f.DurationVar, &l.Timeout, "load-timeout", load.DefaultTimeout, "give up on a load request after this")
+		optional(f, f.StringVar, &l.Protocol, "load-protocol", string(load.HTTP1), "`VERSION` of HTTP: http1 or h2")
+		f.BoolVar(&l.NewConnections, "load-new-connections", false, "open a connection for each request")
+		f.StringVar(&o.protoset, "protoset", "", "descriptor set `FILE`, for a gRPC server without reflection")
+		f.declare(traits{secret: "[?@#]"}, "load")
+		f.declare(isHeader, "load-header")
+		f.declare(traits{secret: always, path: config.AtPath}, "load-body")
+		f.declare(isPath, "protoset")
+	})
+	completeWith(cmd, "load-protocol", load.HTTP1, load.H2)
+	addFlags(cmd, "Run", func(f flagSet) {
+		optional(f, f.DurationVar, &t.Duration, "duration", 0, "length of the measured stage (default 30s, or 10 sample gaps if longer; 10s a step with --find-limit)").Shorthand = "d"
+		optional(f, f.DurationVar, &t.Idle, "idle", experiment.DefaultIdle, "length of the idle stage before it")
+		f.DurationVar(&t.Warmup, "warmup", 0, "apply the load for this long before measuring")
+		optional(f, f.DurationVar, &t.Recovery, "recovery", experiment.DefaultRecovery, "go on probing for this long after the load")
+		optional(f, f.DurationVar, &t.WaitReady, "wait-ready", 0, "wait this long for the app to answer (default 5m with a command)")
+		optional(f, f.Float64Var, &t.SampleRate, "sample-rate", 0, "samples a second; 0 sends only what the kubelet would, after the idle stage (default by the check's cost, up to 10)")
+		optional(f, f.IntVar, &t.Starts, "starts", 1, "cold starts to time, with a command or --clone")
+		f.DurationVar(&t.HangTest, "hang-test", 0, "freeze the started app for up to this long, and see whether the probes notice")
+		f.Bool("dry-run", false, "say what would be sent where, and send nothing")
+	})
+	addFlags(cmd, "Cluster", func(f flagSet) {
+		f.BoolVar(&site.InCluster, "in-cluster", false, "make the run from a Job, not through a port-forward")
+		f.StringVar(&site.Image, "image", "", "probebench's `IMAGE`, for a Job and for load pods")
+		optional(f, f.IntVar, &site.LoadPods, "load-pods", 0, "share the load among this many pods")
+		f.BoolVar(&site.Clone, "clone", false, "measure a copy of the pod, which gets no live traffic")
+		f.BoolVar(&site.AllowDisruption, "allow-disruption", false, "keep the load on even if the kubelet then restarts the live pod")
+	})
+}
+
+func (o *options) addGateFlags(cmd *cobra.Command) {
+	g, defaults := &o.spec.Gate, experiment.DefaultGate()
+	addFlags(cmd, "Gate", func(f flagSet) {
+		optional(f, f.shareVar, &g.MaxMissRate, "max-miss-rate", defaults.MaxMissRate, "share of the time in which probes may be late or fail")
+		optional(f, f.Float64Var, &g.Headroom, "headroom", defaults.Headroom, "factor between the longest latency and a recommended timeout")
+		optional(f, f.DurationVar, &g.DetectWithin, "detect-within", 0, "recommend only settings that notice a hang within this (default 60s, or twice today's if longer)")
+		f.StringVar(&o.baseline, "baseline", "", "fail if clearly slower than this saved `RUN.json`")
+		f.declare(isPath, "baseline")
+	})
+	o.addWaiverFlags(cmd)
+}
+
+func (o *options) addWaiverFlags(cmd *cobra.Command) {
+	addFlags(cmd, "Gate", func(f flagSet) {
+		f.StringArrayVar(&o.spec.Gate.Ignore, "ignore", nil, "waive the finding `ID`, or ID=REASON; the report still lists it (repeatable)")
+		// A waiver's reason goes into every report, where no secret belongs.
+		f.declare(traits{separator: "=", literal: true}, "ignore")
+	})
+	completeWith(cmd, "ignore", report.FindingIDs()...)
+}

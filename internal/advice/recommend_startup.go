@@ -1,0 +1,94 @@
+package advice
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/probebench/probebench/internal/findings"
+	"github.com/probebench/probebench/internal/words"
+	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
+)
+
+// recommendStartupProbes changes the startup probe of each container that is
+// killed while it starts. It returns the probes to add where there is none.
+func (r *run) recommendStartupProbes(d findings.Decision) (added []report.Probe) {
+	for _, killed := range r.probes {
+		if !slices.ContainsFunc(d.Standing, func(c conclusion) bool { return c.Probe == killed.ID && c.Kind == findings.KilledDuringStartup }) {
+			continue
+		}
+		startup := killed.container.startupFor(killed)
+		switch {
+		case startup.settings == nil:
+			killed.take(startup)
+		case killed.container.startup != nil:
+			killed.container.startup.take(startup)
+		default:
+			probe := *killed.Probe
+			probe.ID = targets.Probe{Kind: probe.Kind, Workload: probe.Workload, Container: targets.Container{Name: probe.Container}, Role: targets.Startup}.ID()
+			probe.Role, probe.Settings, probe.Declared, probe.SentWith, probe.Stream = targets.Startup, nil, nil, nil, ""
+			probe.Assessment = &report.Assessment{Verdict: report.Pass, Action: report.Add, Reason: startup.reason, Recommended: startup.settings}
+			added = append(added, probe)
+		}
+		if killed.Action == report.Keep {
+			killed.Reason = "These settings pass once the app is up. The startup probe holds this one back until then."
+		}
+	}
+	return added
+}
+
+// startupFor allows headroom × the longest start, and replays that before it is given.
+func (c *container) startupFor(killed *probe) proposal {
+	if killed.longestStart() == 0 {
+		return proposal{reason: "The app never finished starting, so there is no start time to allow for. Check the port, or raise --wait-ready."}
+	}
+	r, model := killed.run, cmp.Or(c.startup, killed)
+	longest := max(killed.longestStart(), model.longestStart())
+	needed := r.withHeadroom(longest)
+	reason := fmt.Sprintf("The longest start took %s; this is sure to allow %s× that, %d s.", longest, words.Number(r.Gate.Headroom), needed)
+
+	settings := model.advised()
+	if c.startup == nil {
+		settings = targets.DefaultSettings()
+		settings.TimeoutSeconds, settings.PeriodSeconds = model.advised().TimeoutSeconds, min(max(needed/10, 1), 5)
+	}
+	// An app that answers before it stalls would let the startup probe pass too soon.
+	delays := []int{settings.InitialDelaySeconds, r.withHeadroom(killed.lastStallInStarts()) + 1, needed + 1}
+	for i, delay := range delays {
+		settings.InitialDelaySeconds = max(delay, delays[0])
+		if short := needed - settings.StartBudgetSeconds(); short > 0 {
+			settings.FailureThreshold += (short + settings.PeriodSeconds - 1) / settings.PeriodSeconds
+		}
+		if c.survivesStarts(model, settings) {
+			return proposal{&settings, reason + lo.Ternary(i > 0, " The delay keeps it from passing before the app has really loaded.", "")}
+		}
+	}
+	return proposal{reason: "No startup probe carried the app through the starts that were measured."}
+}
+
+// lastStallInStarts is when, at the latest, a start began its last run of misses.
+func (p *probe) lastStallInStarts() (latest report.Millis) {
+	for _, t := range p.starts() {
+		for _, episode := range t.episodes(p.startSettings().Timeout()) {
+			latest = max(latest, episode[0].Sent)
+		}
+	}
+	return latest
+}
+
+// survivesStarts replays every start with a startup probe that sends the request of model.
+func (c *container) survivesStarts(model *probe, startup targets.Settings) bool {
+	for i, t := range model.starts() {
+		replay := t.model().ReplayStart(targets.Startup, startup, 0)
+		if live := c.liveness; replay.KillShare == 0 && live != nil && i < len(live.starts()) {
+			replay = live.starts()[i].model().ReplayStart(targets.Liveness, live.advised(), replay.SoonestPass)
+		}
+		if replay.KillShare > 0 {
+			return false
+		}
+	}
+	return true
+}

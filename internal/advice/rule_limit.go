@@ -1,0 +1,86 @@
+package advice
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/probebench/probebench/internal/findings"
+	"github.com/probebench/probebench/internal/words"
+	"github.com/probebench/probebench/report"
+)
+
+// limitSearch reads the result of a search from its steps. A rate that breaks
+// is what the search is after, so only finding none that holds is a fail.
+func limitSearch(r *run) []conclusion {
+	limit, held, last := r.searchResult()
+	if limit == nil || r.Ended != nil {
+		return nil
+	}
+	step := r.Stages[last]
+	switch rate := perSecond(step.Load.OfferedRate); {
+	case step.Verdict == report.Inconclusive && mostlyRejected(step.Load.LoadFigures):
+		return loadRejected("the load", step.Load.LoadFigures)
+	case step.Verdict == report.Inconclusive:
+		return generatorLimit("this machine could not make enough load to find the limit", fmt.Sprintf(
+			"The app held %s, and probebench could not make %s on this machine.", perSecond(limit.HoldsRate), words.Number(step.Load.OfferedRate)))
+	case limit.BreaksRate == 0:
+		return doubt("no rate that was tried breaks under these settings")
+	case slices.ContainsFunc(r.probes, func(p *probe) bool { return p.stayedDownAfter(last) }):
+		return []conclusion{{
+			Kind: findings.Overload, Severity: findings.Warning,
+			Effect: findings.Doubt, Reason: "the app did not recover from " + rate + ", so the search could not go on",
+			Message: fmt.Sprintf("After %s the app did not recover: its probe still missed when probebench stopped waiting.", rate),
+			Remedy:  "Look in its log for a crash or a deadlock. Then restart it, and try rates below that one with --stages.",
+		}}
+	case held < 0:
+		return []conclusion{{
+			Kind:    findings.Overload,
+			Message: fmt.Sprintf("No rate held: even at %s the probe failed or the queue grew.", perSecond(limit.BreaksRate)),
+			Remedy:  "Run with --concurrency 1 to see what a single client does to the probe.",
+		}}
+	}
+	return nil
+}
+
+// searchResult is nil in a run without a search. It also gives the stage of the rate that holds, or -1, and that of the last step.
+func (r *run) searchResult() (limit *report.Limit, held, last int) {
+	steps := lo.Filter(r.stagesOf(report.StageLimitStep), func(index, _ int) bool { return r.Stages[index].Load != nil })
+	if len(steps) == 0 {
+		return nil, -1, -1
+	}
+	limit, held, last = &report.Limit{}, -1, steps[len(steps)-1]
+	slices.SortStableFunc(steps, func(a, b int) int { return cmp.Compare(r.Stages[a].Load.OfferedRate, r.Stages[b].Load.OfferedRate) })
+	for _, index := range steps {
+		switch step := r.Stages[index]; step.Verdict {
+		case report.Pass:
+			limit.HoldsRate, held = step.Load.OfferedRate, index
+		case report.Fail:
+			limit.BreaksRate = step.Load.OfferedRate
+			return limit, held, last
+		}
+	}
+	return limit, held, last
+}
+
+// stepLoad says whether the app took the load of a step. Load that it never accepted says nothing of a limit.
+func (r *run) stepLoad(index int) []conclusion {
+	step := r.Stages[index]
+	acceptedBefore := slices.ContainsFunc(r.Stages[:index], func(s report.Stage) bool {
+		return s.Kind == report.StageLimitStep && s.Load != nil && !mostlyRejected(s.Load.LoadFigures)
+	})
+	switch load := step.Load.LoadFigures; {
+	case mostlyRejected(load) && !acceptedBefore, fallsShort(step) && r.shortOfCPU(step):
+		return []conclusion{{Effect: findings.Doubt}}
+	case mostlyRejected(load), fallsShort(step), oftenUnserved(load):
+		return []conclusion{{Effect: findings.Fail}}
+	}
+	return nil
+}
+
+func (p *probe) stayedDownAfter(step int) bool {
+	rest := p.stage(step + 1)
+	return len(rest) >= leastMisses && rest[len(rest)-1].misses(p.Settings.Timeout())
+}

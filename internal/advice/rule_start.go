@@ -1,0 +1,57 @@
+package advice
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/probebench/probebench/internal/findings"
+	"github.com/probebench/probebench/internal/words"
+	"github.com/probebench/probebench/report"
+)
+
+// coldStart gives a container one finding about its start, on the probe that comes first.
+func coldStart(p *probe) []conclusion {
+	longest, startup := p.longestStart(), p.container.startup
+	switch {
+	case startup != nil && startup != p && startup.killedDuringStartup():
+	case p.killedDuringStartup():
+		return []conclusion{p.killed()}
+	case p.guardsStart() && !p.neverPassed() && longest >= 1000 && p.run.withHeadroom(longest) > p.Settings.StartBudgetSeconds():
+		return []conclusion{{
+			Kind: findings.ThinMargin,
+			Message: fmt.Sprintf("The app took %s to start and is sure to get %d s, which is less than %s× headroom.",
+				longest, p.Settings.StartBudgetSeconds(), words.Number(p.run.Gate.Headroom)),
+			Remedy: "Add a startupProbe or raise its failureThreshold: starts are slower on a busy node.",
+		}}
+	}
+	return nil
+}
+
+func (p *probe) killed() conclusion {
+	worst := slices.MaxFunc(p.Starts, func(a, b report.StartResult) int {
+		return cmp.Or(cmp.Compare(a.KillShare, b.KillShare), cmp.Compare(a.Settled, b.Settled))
+	})
+	start := fmt.Sprintf("The app first answered %s after it started", worst.FirstAnswer)
+	switch {
+	case worst.FirstAnswer == 0:
+		start = "The app had not answered when probebench stopped waiting"
+	case worst.Settled == 0:
+		start += ", and then stopped answering"
+	case worst.Settled > worst.FirstAnswer:
+		start += fmt.Sprintf(", then stalled, and answered steadily from %s", worst.Settled)
+	}
+	often := "and again on every retry"
+	if worst.KillShare < 1 {
+		often = fmt.Sprintf("in %s of starts, depending on where its ticks fall", words.Percent(worst.KillShare))
+	}
+	reason := fmt.Sprintf("kills the app %s to %s into its start", worst.KilledFrom, worst.KilledUntil)
+	if worst.Settled > 0 {
+		reason += fmt.Sprintf(", which takes %s", worst.Settled)
+	}
+	return conclusion{
+		Kind: findings.KilledDuringStartup, Reason: reason,
+		Message: fmt.Sprintf("%s. The %s probe would have the kubelet kill it between %s and %s, %s.", start, p.Role, worst.KilledFrom, worst.KilledUntil, often),
+		Remedy:  "Give it a startupProbe that allows for the start. Unlike a longer initial delay, that hands over to liveness as soon as the app is up.",
+	}
+}

@@ -1,0 +1,146 @@
+package advice
+
+import (
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
+)
+
+// run is a record as the rules read it.
+type run struct {
+	*report.Record
+	probes     []*probe
+	containers []*container
+	// toolPauses are the times in which probebench itself did not get to run.
+	toolPauses []report.Span
+}
+
+// probe is one probe of a run, with its samples.
+type probe struct {
+	*report.Probe
+	run       *run
+	container *container
+	stream    *report.Stream
+	// samples leaves out those that the app is not to blame for, and limiter says which met a rate limit.
+	samples []report.Sample
+	limiter rateLimiting
+	// judged selects the stages whose misses count against the probe.
+	judged func(stage int) bool
+	// raw is those stages as they were measured, and corrected the same without probebench's own pauses.
+	raw, corrected timeline
+
+	// failing says that the corrected timeline misses too often, or trips. It and longer are set by assess.
+	failing bool
+	// longer is the advice that the latencies alone lead to, for a probe that is failing.
+	longer proposal
+}
+
+// container is the probes of one container. A role that the run lacks is nil.
+type container struct{ startup, liveness, readiness *probe }
+
+func runOf(record *report.Record) *run {
+	r := &run{Record: record}
+	if record.Generator != nil {
+		r.toolPauses = record.Generator.Pauses
+	}
+	byName := map[[4]string]*container{}
+	for i := range record.Probes {
+		p := r.probeOf(&record.Probes[i])
+		name := [4]string{p.Namespace, p.Kind, p.Workload, p.Container}
+		// Two URLs on one port have the same name and role, and are no container.
+		if c := byName[name]; c == nil || *c.slot(p.Role) != nil {
+			byName[name] = &container{}
+			r.containers = append(r.containers, byName[name])
+		}
+		p.container = byName[name]
+		*p.container.slot(p.Role), r.probes = p, append(r.probes, p)
+	}
+	return r
+}
+
+func (c *container) slot(role targets.Role) **probe {
+	switch role {
+	case targets.Startup:
+		return &c.startup
+	case targets.Readiness:
+		return &c.readiness
+	default:
+		return &c.liveness
+	}
+}
+
+func (r *run) probeOf(recorded *report.Probe) *probe {
+	p := &probe{Probe: recorded, run: r, stream: &report.Stream{}}
+	i := slices.IndexFunc(r.Streams, func(s report.Stream) bool { return s.ID == p.Stream })
+	p.judged = r.in(report.StageIdle, report.StageMeasured, report.StageRecovery)
+	if i < 0 || p.Skipped != nil || p.Settings == nil {
+		return p
+	}
+	p.stream = &r.Streams[i]
+	p.samples, p.limiter = p.withoutOwnRateLimits(r.beforeTheAppWentAway(p.stream.Samples))
+	if p.Role == targets.Startup || r.has(report.StageLimitStep) {
+		p.judged = r.in(report.StageIdle)
+	}
+	p.raw = timelineOf(p.samples, r.Stages, p.judged)
+	p.corrected = p.raw.without(r.toolPauses, p.Settings.Timeout())
+	return p
+}
+
+// beforeTheAppWentAway drops the failures of an app that was exiting or a pod
+// that was being deleted. The end of the run accounts for those.
+func (r *run) beforeTheAppWentAway(samples []report.Sample) []report.Sample {
+	const noticedWithin report.Millis = 500
+	ended := lo.FromPtr(r.Ended)
+	return lo.Reject(samples, func(s report.Sample, _ int) bool {
+		lost := ended.Reason == report.EndTargetLost
+		return lost && s.Sent+s.Finished > ended.At ||
+			(lost || ended.Reason == report.EndAppExited) && !s.Outcome.Passed() && !s.CutOff && s.Sent+s.Finished > ended.At-noticedWithin
+	})
+}
+
+// in selects the stages of some kinds.
+func (r *run) in(kinds ...report.StageKind) func(stage int) bool {
+	return func(stage int) bool { return slices.Contains(kinds, r.Stages[stage].CountsAs()) }
+}
+
+// stagesOf lists the indexes of the stages of a kind.
+func (r *run) stagesOf(kind report.StageKind) []int {
+	return slices.DeleteFunc(lo.Range(len(r.Stages)), func(stage int) bool { return !r.in(kind)(stage) })
+}
+
+func (r *run) has(kind report.StageKind) bool { return len(r.stagesOf(kind)) > 0 }
+
+// cutShort says that something ended the run before its plan did.
+func (r *run) cutShort() bool { return r.Ended != nil && r.Ended.Reason != report.EndHopeless }
+
+// stage is the raw timeline of any one stage, judged or not.
+func (p *probe) stage(index int) timeline {
+	return timelineOf(p.samples, p.run.Stages, func(stage int) bool { return stage == index })
+}
+
+func (p *probe) idle() timeline { return p.corrected.where(p.run.in(report.StageIdle)) }
+
+// neverPassed says that no idle sample passed, however long it was waited for.
+func (p *probe) neverPassed() bool {
+	idle := p.idle()
+	return len(idle) > 0 && !idle.anyPassed()
+}
+
+// measured is the part of a timeline that the probe's figures are of: the measured stages, or else the idle one.
+func (p *probe) measured(t timeline) timeline {
+	if measured := t.where(p.run.in(report.StageMeasured)); len(measured) > 0 {
+		return measured
+	}
+	return t.where(p.run.in(report.StageIdle))
+}
+
+// fails is the test that both today's settings and the recommended ones are put to.
+func (p *probe) fails(t timeline, settings targets.Settings) bool {
+	return missesTooOften(t, settings.Timeout(), p.run.Gate) || t.model().Replay(p.Role, settings).TripShare > 0
+}
+
+// title is "the liveness probe".
+func (p *probe) title() string { return "the " + string(p.Role) + " probe" }

@@ -1,0 +1,109 @@
+package advice
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/probebench/probebench/internal/kubelet"
+	"github.com/probebench/probebench/prober"
+	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
+)
+
+// starts has a timeline for each cold start, counted from the container's start.
+func (p *probe) starts() []timeline {
+	var starts []timeline
+	for _, index := range p.run.stagesOf(report.StageColdStart) {
+		t := p.stage(index)
+		for i := range t {
+			t[i].Sent -= p.run.Stages[index].Start
+			t[i].at = t[i].Sent.Duration()
+		}
+		if len(t) > 0 {
+			starts = append(starts, t)
+		}
+	}
+	return starts
+}
+
+// guardsStart says that it is this probe which kills a container that starts too slowly.
+func (p *probe) guardsStart() bool {
+	return p.Role == targets.Startup || p.Role == targets.Liveness && !p.HasStartupProbe
+}
+
+// startSettings are the probe's own, with any longer timeout that it needs: a check
+// that is too slow at all times has that finding, and is no fault of the start.
+func (p *probe) startSettings() targets.Settings {
+	settings := *p.Settings
+	settings.TimeoutSeconds = cmp.Or(p.longer.settings, p.Settings).TimeoutSeconds
+	return settings
+}
+
+// replayStart replays the probe in start number i. A startup probe holds the others back until it passes.
+func (p *probe) replayStart(i int) kubelet.StartReplay {
+	t := p.starts()[i]
+	var notBefore time.Duration
+	switch startup := p.container.startup; {
+	case p.Role == targets.Readiness:
+		return kubelet.StartReplay{}
+	case p.guardsStart():
+	case startup != nil && i < len(startup.starts()):
+		notBefore = startup.replayStart(i).SoonestPass
+	default:
+		notBefore = t.length() // the startup probe is not in this run, so nothing can be held against the start
+	}
+	return t.model().ReplayStart(p.Role, p.startSettings(), notBefore)
+}
+
+// assessStarts fills in the cold starts, and puts the events of the first kill before the others.
+func (p *probe) assessStarts() {
+	var killing []report.Event
+	for i, t := range p.starts() {
+		replay := p.replayStart(i)
+		result := report.StartResult{KillShare: replay.KillShare, KilledFrom: report.MillisOf(replay.KilledFrom), KilledUntil: report.MillisOf(replay.KilledUntil)}
+		if first := slices.IndexFunc(t, func(s point) bool { return s.Outcome.Passed() }); first >= 0 {
+			result.FirstAnswer, result.Settled = t[first].end(), settledAt(t[first:], p.startSettings().Timeout())
+		}
+		if p.Starts = append(p.Starts, result); killing == nil {
+			killing = p.eventsOf(t.probesOf(replay.SoonestKill))
+		}
+	}
+	if p.killedDuringStartup() {
+		p.Events = append(lo.Without(killing, p.Events...), p.Events...)
+	}
+}
+
+// settledAt is the answer after which no sample missed, or 0.
+func settledAt(t timeline, timeout time.Duration) report.Millis {
+	i := len(t) - 1
+	for i > 0 && !t[i].misses(timeout) {
+		i--
+	}
+	if !t[i].Outcome.Passed() {
+		i++
+	}
+	if i == len(t) {
+		return 0
+	}
+	return t[i].end()
+}
+
+// longestStart is 0 if some start never settled.
+func (p *probe) longestStart() report.Millis {
+	settled := lo.Map(p.Starts, func(start report.StartResult, _ int) report.Millis { return start.Settled })
+	return lo.Ternary(slices.Contains(settled, 0), 0, lo.Max(settled))
+}
+
+// stillStarting says that an app which probebench started had not yet answered at all.
+func (p *probe) stillStarting() bool {
+	last := lo.LastOrEmpty(p.idle())
+	return lo.FromPtr(p.run.Ended).Reason == report.EndNeverReady && p.neverPassed() && (last.CutOff || last.Cause == prober.CauseRefused)
+}
+
+// killedDuringStartup does not hold for a probe that would fail on a running app too.
+func (p *probe) killedDuringStartup() bool {
+	return slices.ContainsFunc(p.Starts, func(start report.StartResult) bool { return start.KillShare > 0 }) && (!p.neverPassed() || p.stillStarting())
+}

@@ -1,0 +1,157 @@
+package experiment
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/probebench/probebench/internal/bench"
+	"github.com/probebench/probebench/internal/cluster"
+	"github.com/probebench/probebench/internal/cluster/job"
+	"github.com/probebench/probebench/internal/fleet"
+	"github.com/probebench/probebench/internal/site"
+	"github.com/probebench/probebench/report"
+)
+
+// The hidden flags of run by which a Job gets its work.
+const (
+	// SpecFlag has the spec as JSON, or @ and the name of a file that does.
+	SpecFlag = "job-spec"
+	// RecordFlag has the Job write its record for the process that follows its log.
+	RecordFlag = "job-record"
+)
+
+// MaxSpecSize is the API server's limit on a Secret.
+const MaxSpecSize = 1 << 20
+
+// ErrJobLost marks a Job that was taken away or interrupted, which is no fault of the input.
+var ErrJobLost = errors.New("the Job was lost")
+
+// JobManifest is a Job that makes the run and logs its report in some format, with the RBAC that it needs.
+func (s Spec) JobManifest(ctx context.Context, format report.Format, console Console) ([]byte, error) {
+	s.Site.InCluster = true
+	e, err := s.prepare(ctx, report.CommandRun, console)
+	if _, unread := errors.AsType[lookupError](err); unread && ctx.Err() == nil {
+		// The workload may be applied together with the Job.
+		console.Warn(err.Error() + "\nThe Job is printed unchecked, and without the permission that exec probes need.")
+		e = &prepared{Spec: s}
+		e.plan, err = s.plan((&site.Live{Options: s.Site}).App(), report.Gate{})
+	}
+	if err != nil {
+		return nil, err
+	}
+	spec, err := e.jobSpec(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	spec.Args = append(spec.Args, "--output="+string(format))
+	return job.Prober(spec).YAML()
+}
+
+// jobSpec is the Job that makes the run. One that this process follows is held
+// to the pod that was checked, and hands its record back to be judged here.
+func (e *prepared) jobSpec(ctx context.Context, followed bool) (job.Spec, error) {
+	o, inside := e.Site, e.Spec
+	spec := job.Spec{
+		Name: job.Name(e.workload()), Namespace: o.Namespace, Image: o.Image, LoadPods: lo.FromPtr(o.LoadPods), Life: job.LongLife,
+		Deadline: site.Deadline(e.plan), Args: []string{"run"}, Command: e.CommandLine, Files: map[string][]byte{},
+	}
+	if client, err := o.Client(); err == nil {
+		spec.Namespace = client.Namespace
+	}
+	needs := cluster.Needs{Clone: o.Clone, LoadPods: o.LoadPods != nil}
+	if e.Targets.isLive() {
+		needs.Query = e.Targets.query()
+	}
+	if e.pod != nil {
+		needs.Exec, needs.Pod = slices.ContainsFunc(e.plan.Probes, bench.Probe.IsExec), lo.Ternary(followed, e.pod.Name(), "")
+		// A Role cannot grant the reading of nodes.
+		spec.PullSecrets, inside.Site.KubeletVersion = e.pod.PullSecrets(), cmp.Or(o.KubeletVersion, e.pod.KubeletVersion(ctx))
+	}
+	if followed {
+		spec.Name, spec.Life, spec.Args, inside.Baseline = job.UniqueName(e.workload()), job.ShortLife, append(spec.Args, "--"+RecordFlag), nil
+	}
+	inside.Site.InCluster, inside.Site.Image, inside.Site.Job, inside.Site.JobPod = false, "", spec.Name, needs.Pod
+	inside.Targets.Manifests = lo.Ternary(e.Targets.FromFiles, slices.Concat(e.declared, e.siblings), nil)
+
+	var rulesErr, keyErr error
+	if spec.Rules, rulesErr = needs.Rules(); needs.LoadPods {
+		spec.Files[job.KeyFile], keyErr = fleet.NewKey()
+	}
+	err := inside.handTo(&spec)
+	return spec, cmp.Or(rulesErr, keyErr, err)
+}
+
+// handTo puts the spec into a Job's arguments, or into its Secret where it has a secret or the contents of a file.
+func (s Spec) handTo(spec *job.Spec) error {
+	const file = "spec.json"
+	data, err := json.Marshal(s)
+	if len(data)+len(spec.Files[job.KeyFile]) > MaxSpecSize {
+		return fmt.Errorf("the Job's headers and files come to %d KiB, and a Secret holds 1 MiB; --load-pods without --in-cluster takes a larger body", len(data)>>10)
+	}
+	value := string(data)
+	if s.HasSecrets || s.Targets.FromFiles || len(s.Load.Protoset) > 0 || s.Baseline != nil {
+		spec.Files[file], value = data, "@"+path.Join(job.FilesDir, file)
+	}
+	spec.Args = append(spec.Args, "--"+SpecFlag+"="+value)
+	return err
+}
+
+// workload is what the objects of a run are named after.
+func (e *prepared) workload() string {
+	if len(e.probes) > 0 {
+		return e.probes[0].Workload
+	}
+	return path.Base(lo.FirstOr(e.Targets.Names, "run"))
+}
+
+// runInJob has a Job make the measurements.
+func (e *prepared) runInJob(ctx context.Context, console Console) (*report.Record, error) {
+	client, clientErr := e.Site.Client()
+	spec, err := e.jobSpec(ctx, true)
+	if err = cmp.Or(clientErr, err); err != nil {
+		return nil, err
+	}
+	console.Say(fmt.Sprintf("Starting job/%s in namespace %s", spec.Name, spec.Namespace))
+	data, err := job.Run(ctx, client, spec, console.Say)
+	const badInput, inconclusive = 2, 3
+	switch ended, isEnded := errors.AsType[*job.NoRecordError](err); {
+	case data != nil && err != nil:
+		console.Warn(err.Error())
+	case data != nil:
+	case !isEnded:
+		return nil, err
+	case ended.Lost() || ended.ExitStatus == inconclusive:
+		return nil, fmt.Errorf("%w: %w", ErrJobLost, err)
+	case ended.ExitStatus == badInput:
+		return nil, fmt.Errorf("%w; if it refused a flag, %s is not this version of probebench", err, spec.Image)
+	default:
+		return nil, fmt.Errorf("%w; is %s probebench's image, built for the nodes' architecture?", err, spec.Image)
+	}
+	record, err := report.Read(bytes.NewReader(data))
+	if err != nil {
+		return nil, fmt.Errorf("the Job's record: %w; is %s this version of probebench?", err, spec.Image)
+	}
+	e.judge(record)
+	return record, nil
+}
+
+// creations lists what a run would make in the cluster.
+func (e *prepared) creations(ctx context.Context) (lines []string, err error) {
+	if e.Site.CreatesPods() {
+		var spec job.Spec
+		spec, err = e.jobSpec(ctx, true)
+		lines = lo.Ternary(e.Site.InCluster, job.Prober, job.LoadPods)(spec).Describe()
+	}
+	if e.Site.Clone {
+		lines = append(lines, fmt.Sprintf("a Job with a clone of pod %s, for each start; probes and load go to its IP. %s", e.pod.Name(), cluster.CloneNotice))
+	}
+	return lines, lo.Ternary(e.Site.InCluster, err, nil)
+}

@@ -1,0 +1,141 @@
+package experiment
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/probebench/probebench/internal/bench"
+	"github.com/probebench/probebench/internal/load"
+	"github.com/probebench/probebench/internal/site"
+	"github.com/probebench/probebench/targets"
+)
+
+// DefaultRate is the requests a second of a load that names no rate and no clients.
+const DefaultRate = 10
+
+const needsLoad = " needs --load with a route that does real work, such as --load /orders"
+
+// Load is the background load.
+type Load struct {
+	// Endpoints are the values of --load.
+	Endpoints, Headers        []string
+	Rate                      *float64
+	Concurrency               *int
+	Stages                    *string
+	FindLimit, NewConnections bool
+	Method                    string
+	Protocol                  *string
+	Timeout                   *time.Duration
+	Body, Protoset            []byte
+}
+
+func (s Spec) validateLoad() error {
+	l := s.Load
+	needless := flags{
+		"--rate": l.Rate != nil, "--concurrency": l.Concurrency != nil, "--stages": l.Stages != nil, "--find-limit": l.FindLimit,
+		"--load-method": l.Method != "", "--load-header": len(l.Headers) > 0, "--load-body": len(l.Body) > 0, "--load-timeout": l.Timeout != nil,
+		"--load-protocol": l.Protocol != nil, "--load-new-connections": l.NewConnections, "--protoset": len(l.Protoset) > 0, "--warmup": s.Timing.Warmup > 0,
+	}.first()
+	clashing := flags{"--rate": l.Rate != nil, "--duration": s.Timing.Duration != nil, "--find-limit": l.FindLimit}.first()
+	switch {
+	case len(l.Endpoints) == 0 && needless != "":
+		return errors.New(needless + needsLoad + "; loading the health route alone hides most faults")
+	case l.Stages != nil && clashing != "":
+		return fmt.Errorf("--stages gives the rates and lengths, so it cannot go with %s", clashing)
+	case l.Timeout != nil && *l.Timeout <= 0:
+		return fmt.Errorf("--load-timeout must be above 0, not %s", *l.Timeout)
+	}
+	_, err := l.config()
+	return cmp.Or(checkRange("--concurrency", l.Concurrency, 1, load.MaxConcurrency), checkRange("--rate", l.Rate, leastRate, load.MaxRate), err)
+}
+
+// measures are the measured stages. A length of 0 is the default one.
+func (l Load) measures(length time.Duration) ([]bench.Measure, error) {
+	shape := load.Shape{Concurrency: lo.FromPtr(l.Concurrency)}
+	if l.Stages != nil {
+		return parseStages(*l.Stages, shape.Concurrency)
+	}
+	if len(l.Endpoints) > 0 && (l.Concurrency == nil || l.Rate != nil || l.FindLimit) {
+		shape.Rate = lo.FromPtrOr(l.Rate, DefaultRate)
+	}
+	return []bench.Measure{{Length: length, Shape: shape}}, nil
+}
+
+// parseStages reads "30s:100,1m:500": lengths and rates.
+func parseStages(text string, concurrency int) (measures []bench.Measure, err error) {
+	for stage := range strings.SplitSeq(text, ",") {
+		lengthText, rateText, _ := strings.Cut(strings.TrimSpace(stage), ":")
+		length, lengthErr := time.ParseDuration(lengthText)
+		rate, rateErr := strconv.ParseFloat(rateText, 64)
+		if lengthErr != nil || rateErr != nil {
+			return nil, fmt.Errorf("--stages: %q is not LENGTH:RATE, as in 30s:100,1m:500", stage)
+		}
+		if err := errors.Join(checkLength("--stages: a length", length, shortestStage), checkRange("--stages: a rate", &rate, leastRate, load.MaxRate)); err != nil {
+			return nil, err
+		}
+		if measures = append(measures, bench.Measure{Length: length, Shape: load.Shape{Rate: rate, Concurrency: concurrency}}); len(measures) > mostStages {
+			return nil, fmt.Errorf("--stages: the limit is %d stages", mostStages)
+		}
+	}
+	return measures, nil
+}
+
+// config leaves the short forms of an endpoint, "/path" and ":8080/path", to be completed.
+func (l Load) config() (config load.Config, err error) {
+	config = load.Config{
+		Method: l.Method, Timeout: lo.FromPtr(l.Timeout), Protocol: load.Protocol(lo.FromPtr(l.Protocol)),
+		NewConnections: l.NewConnections, Body: l.Body, Protoset: l.Protoset,
+	}
+	for _, raw := range l.Endpoints {
+		endpoint, err := load.ParseEndpoint(raw)
+		if err != nil {
+			return config, fmt.Errorf("--load: %w", err)
+		}
+		config.Endpoints = append(config.Endpoints, endpoint)
+	}
+	config.Headers, err = parseHeaders("--load-header", l.Headers)
+	return config, err
+}
+
+// configAt completes the endpoints from the probes and their site.
+func (l Load) configAt(at site.Site, probes []targets.Probe) (load.Config, error) {
+	config, err := l.config()
+	for i := 0; err == nil && i < len(config.Endpoints); i++ {
+		if endpoint := &config.Endpoints[i]; endpoint.Host == "" {
+			err = complete(endpoint, probes, at)
+		}
+	}
+	return config, cmp.Or(err, config.Validate())
+}
+
+func complete(endpoint *load.Endpoint, probes []targets.Probe, at site.Site) error {
+	schemes := map[int]string{}
+	for _, p := range probes {
+		if p.Request.Host != probes[0].Request.Host && p.Kind == targets.KindURL {
+			return fmt.Errorf("--load: the probes are on several hosts, so %s needs to be a whole URL", endpoint.Path)
+		}
+		// A TCP probe does not say what its port speaks.
+		scheme := map[targets.Handler]string{targets.HTTPGet: "http", targets.GRPC: "grpc"}[p.Request.Handler] + lo.Ternary(p.Request.TLS, "s", "")
+		schemes[p.Request.Port] = cmp.Or(scheme, schemes[p.Request.Port])
+	}
+	switch ports := lo.Compact(slices.Sorted(maps.Keys(schemes))); {
+	case endpoint.Port != 0:
+	case len(ports) == 0:
+		return errors.New("--load: no probe has a port to send it to; name one, as in :8080/path")
+	case len(ports) > 1:
+		return fmt.Errorf("--load: the probes use several ports; name one, as in :%d/path or :%d/path", ports[0], ports[1])
+	default:
+		endpoint.Port = ports[0]
+	}
+	endpoint.Scheme = cmp.Or(schemes[endpoint.Port], "http")
+	endpoint.Host, endpoint.Port = at.LoadAddress(endpoint.Port)
+	return nil
+}

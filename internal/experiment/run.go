@@ -1,0 +1,193 @@
+package experiment
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/probebench/probebench/internal/address"
+	"github.com/probebench/probebench/internal/bench"
+	"github.com/probebench/probebench/internal/findings"
+	"github.com/probebench/probebench/internal/lint"
+	"github.com/probebench/probebench/internal/load"
+	"github.com/probebench/probebench/internal/site"
+	"github.com/probebench/probebench/internal/words"
+	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
+)
+
+// prepared is an experiment whose input has all been checked, and that has sent nothing yet.
+type prepared struct {
+	Spec
+	selection
+	site   site.Site
+	plan   bench.Plan
+	load   load.Config
+	record *report.Record
+}
+
+// prepare lays out the stages too, if the command is a run.
+func (s Spec) prepare(ctx context.Context, command report.Command, console Console) (e *prepared, err error) {
+	if err := s.Validate(); err != nil {
+		return nil, err
+	}
+	e = &prepared{Spec: s}
+	if e.selection, err = s.selectProbes(ctx, command != report.CommandLint); err != nil {
+		return nil, err
+	}
+	if e.record = e.newRecord(command); command == report.CommandLint {
+		return e, nil
+	}
+	if e.pod != nil {
+		inCluster := s.CommandLine + " --in-cluster" + lo.Ternary(s.Site.Image == "", " --image IMAGE", "")
+		e.site = &site.Live{Options: s.Site, Pod: e.pod, Console: console, InClusterCommand: inCluster}
+	} else if e.site, err = site.Local(s.Site, e.probes, console); err != nil {
+		return nil, err
+	}
+	e.site = site.WithLoadPods(e.site, s.Site, console)
+	if command == report.CommandRun {
+		if err := e.layOut(); err != nil {
+			return nil, err
+		}
+	}
+	e.plan.Probes, e.plan.Progress = lo.Map(e.probes, func(p targets.Probe, _ int) bench.Probe { return bench.NewProbe(p) }), console.Progress
+	return e, e.site.Fit(&e.plan)
+}
+
+// layOut gives the plan its stages and its load.
+func (e *prepared) layOut() (err error) {
+	if (e.Load.FindLimit || e.Timing.HangTest > 0) && lo.EveryBy(e.probes, func(p targets.Probe) bool { return p.Role == targets.Startup }) {
+		return errors.New("--find-limit and --hang-test need a liveness or readiness probe; the kubelet stops sending a startup probe once it has passed")
+	}
+	if e.plan, err = e.Spec.plan(e.site.App(), e.record.Gate); err != nil {
+		return err
+	}
+	if len(e.Load.Endpoints) > 0 {
+		atApp := e.probes
+		if e.pod != nil {
+			atApp = e.pod.BehindMesh(e.probes)
+		}
+		if e.load, err = e.Load.configAt(e.site, atApp); err != nil {
+			return err
+		}
+		e.plan.NewLoad = func(ctx context.Context) (bench.Load, error) { return e.site.NewLoad(ctx, e.load) }
+	}
+	// The addresses of a URL or a manifest are often this machine's.
+	hosts := lo.Map(e.load.Endpoints, func(endpoint load.Endpoint, _ int) string { return endpoint.Host })
+	if probed, _ := e.site.LoadAddress(0); e.Site.InCluster {
+		hosts = append(hosts, probed)
+	}
+	if host, found := lo.Find(hosts, address.IsLoopback); found && e.pod == nil && e.Site.CreatesPods() {
+		return fmt.Errorf("in a pod, %s is that pod itself; name the live workload as TYPE/NAME without -f, or give an address that the cluster can reach", host)
+	}
+	return nil
+}
+
+// newRecord starts a record with what can be read from the probes' settings.
+// A command that sends them keeps only the errors, and a run the warning of what it puts to the test.
+func (e *prepared) newRecord(command report.Command) *report.Record {
+	record := &report.Record{SchemaVersion: report.SchemaVersion, ToolVersion: e.ToolVersion, Command: command}
+	// Validate has checked the gate.
+	record.Gate, _ = e.Gate.over(lo.Ternary(command == report.CommandRun, DefaultGate(), report.Gate{}))
+	found, uses := lint.Check(slices.Concat(e.probes, e.siblings)), map[string]int{}
+	for i, p := range e.probes {
+		probe := report.ProbeOf(p)
+		probe.Declared, probe.Fingerprint = &e.declared[i].Settings, e.declared[i].Request.Fingerprint()
+		if uses[probe.ID]++; uses[probe.ID] > 1 {
+			probe.ID += "#" + strconv.Itoa(uses[probe.ID])
+		}
+		if command == report.CommandRun {
+			probe.BetterCheck = lint.HeartbeatRemedy(p.Request)
+		}
+		record.Probes = append(record.Probes, probe)
+		for _, finding := range found[i] {
+			switch tested := findings.Lookup(string(finding.ID)).RunTests; {
+			case command == report.CommandLint:
+			case finding.Severity != report.SeverityError, tested && command == report.CommandProbe:
+				continue
+			case tested:
+				finding.Severity = report.SeverityWarning
+			}
+			finding.Probe = probe.ID
+			record.Findings = append(record.Findings, finding)
+		}
+	}
+	return record
+}
+
+// Lint judges the probes' settings. It sends no probe.
+func (s Spec) Lint(ctx context.Context, console Console) (*report.Record, error) {
+	e, err := s.prepare(ctx, report.CommandLint, console)
+	if err != nil {
+		return nil, err
+	}
+	if e.pod != nil {
+		e.record.Pod = e.pod.Describe(ctx)
+	}
+	s.judge(e.record)
+	return e.record, nil
+}
+
+// Probe sends each probe once.
+func (s Spec) Probe(ctx context.Context, console Console) (*report.Record, error) {
+	e, err := s.prepare(ctx, report.CommandProbe, console)
+	if err != nil {
+		return nil, err
+	}
+	return e.measure(ctx, bench.SendOnce)
+}
+
+// Run measures the probes and judges them. When ctx ends, it judges what it has.
+func (s Spec) Run(ctx context.Context, console Console) (*report.Record, error) {
+	e, err := s.prepare(ctx, report.CommandRun, console)
+	switch {
+	case err != nil:
+		return nil, err
+	case s.Site.InCluster:
+		return e.runInJob(ctx, console)
+	}
+	return e.measure(ctx, bench.Run)
+}
+
+// measure leaves nothing running, so that writing the report cannot keep anything alive.
+func (e *prepared) measure(ctx context.Context, send func(context.Context, bench.Plan, *report.Record) error) (*report.Record, error) {
+	defer e.site.Close()
+	sending, err := e.site.Connect(ctx, &e.plan)
+	if err != nil {
+		return nil, err
+	}
+	for i := range e.record.Probes {
+		e.record.Probes[i].Skipped = lo.EmptyableToPtr(e.plan.Probes[i].Skip)
+	}
+	err = send(sending, e.plan, e.record)
+	if e.plan.Progress(Status{}); err != nil {
+		return nil, err
+	}
+	e.site.AddFacts(ctx, e.record)
+	e.judge(e.record)
+	return e.record, nil
+}
+
+// Describe says what Run would send and create. It sends nothing.
+func (s Spec) Describe(ctx context.Context, console Console) (string, error) {
+	e, err := s.prepare(ctx, report.CommandRun, console)
+	if err != nil {
+		return "", err
+	}
+	created, err := e.creations(ctx)
+	probes := lo.Map(e.plan.Probes, func(p bench.Probe, _ int) string {
+		return p.ID() + ": " + lo.Ternary(p.Skip != "", "skipped: "+p.Skip, e.site.Describe(p)) + lo.Ternary(p.GuardOnly, ", only to protect the pod", "")
+	})
+	return strings.Join(lo.Compact([]string{
+		words.Indented("Probes:", probes),
+		words.Indented("Load:", lo.Map(e.load.Endpoints, func(endpoint load.Endpoint, _ int) string { return endpoint.String() })),
+		words.Indented("Created, and removed at the end:", created),
+		words.Indented("Stages:", strings.Split(e.plan.Outline().Description, "\n")),
+		"This was a dry run: nothing was sent.\n",
+	}), "\n"), err
+}

@@ -1,0 +1,78 @@
+package experiment
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/probebench/probebench/internal/advice"
+	"github.com/probebench/probebench/internal/bench"
+	"github.com/probebench/probebench/internal/launch"
+	"github.com/probebench/probebench/report"
+)
+
+// The defaults of [Timing].
+const (
+	DefaultIdle         = 5 * time.Second
+	DefaultRecovery     = 5 * time.Second
+	defaultWaitForStart = 5 * time.Minute
+)
+
+// Timing lays out the stages of a run.
+type Timing struct {
+	Duration, Idle, Recovery, WaitReady *time.Duration
+	Warmup, HangTest                    time.Duration
+	SampleRate                          *float64
+	Starts                              *int
+}
+
+func (s Spec) validateTiming() error {
+	t := s.Timing
+	switch {
+	case t.HangTest > 0 && len(s.Site.Command) == 0:
+		return errors.New("--hang-test freezes an app that probebench started; put its command after --")
+	case t.HangTest > 0 && launch.CanFreeze() != nil:
+		return fmt.Errorf("--hang-test: %w", launch.CanFreeze())
+	case t.Starts != nil && len(s.Site.Command) == 0 && !s.Site.Clone:
+		return errors.New("--starts needs an app to start; put its command after --, or use --clone")
+	}
+	return cmp.Or(
+		checkLength("--idle", lo.FromPtr(t.Idle), 0), checkLength("--warmup", t.Warmup, 0), checkLength("--recovery", lo.FromPtr(t.Recovery), 0),
+		checkLength("--wait-ready", lo.FromPtr(t.WaitReady), 0), checkLength("--hang-test", t.HangTest, 0),
+		checkLength("--duration", lo.FromPtrOr(t.Duration, shortestStage), shortestStage), checkRange("--starts", t.Starts, 1, mostStarts),
+		checkRange("a --sample-rate other than 0", lo.EmptyableToPtr(lo.FromPtr(t.SampleRate)), leastRate, mostSampleRate),
+	)
+}
+
+// plan is the one place that says which stages a run has, and in which order. The app is nil unless the run starts it.
+func (s Spec) plan(app bench.App, gate report.Gate) (bench.Plan, error) {
+	t, idle := s.Timing, lo.FromPtrOr(s.Timing.Idle, DefaultIdle)
+	measures, err := s.Load.measures(lo.FromPtr(t.Duration))
+	if err != nil {
+		return bench.Plan{}, err
+	}
+	plan := bench.Plan{App: app, SampleRate: t.SampleRate}
+	add := func(wanted bool, stage bench.Stage) {
+		if wanted {
+			plan.Stages = append(plan.Stages, stage)
+		}
+	}
+	ignoreHost := slices.ContainsFunc(gate.Waivers, func(w report.Waiver) bool { return w.ID == report.HostRejected })
+	freezer, _ := app.(bench.Freezer)
+
+	add(app != nil, bench.ColdStart{Times: lo.FromPtrOr(t.Starts, 1), Wait: lo.FromPtrOr(t.WaitReady, defaultWaitForStart), Settle: idle})
+	add(app == nil && lo.FromPtr(t.WaitReady) > 0, bench.WaitReady{Length: lo.FromPtr(t.WaitReady)})
+	add(true, bench.Idle{Length: idle, IgnoreHost: ignoreHost})
+	add(t.Warmup > 0, bench.Warmup{Length: t.Warmup, Shape: measures[0].Shape})
+	add(s.Load.FindLimit, bench.Search{Length: measures[0].Length, Shape: measures[0].Shape, Judge: advice.StageVerdict})
+	for _, measure := range measures {
+		add(!s.Load.FindLimit, measure)
+	}
+	add(len(s.Load.Endpoints) > 0 && !s.Load.FindLimit, bench.Recovery{Length: lo.FromPtrOr(t.Recovery, DefaultRecovery)})
+	add(t.HangTest > 0, bench.HangTest{Length: t.HangTest, Freezer: freezer})
+	return plan, checkLength("the whole run", plan.Outline().Planned, 0)
+}

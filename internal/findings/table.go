@@ -1,0 +1,188 @@
+package findings
+
+// The sections of docs/findings.md.
+const (
+	late            = "The probe is late"
+	fails           = "The probe fails"
+	protectsNothing = "The probe protects nothing"
+	cannotTell      = "The run cannot tell"
+	readByLint      = "Read by `lint`"
+)
+
+// The kinds of finding. Their ids are stable.
+var (
+	SlowUnderLoad = row(Kind{
+		ID: "slow-under-load", Severity: Error, Source: Samples, Section: late,
+		Summary:   "The probe misses its timeout under load.",
+		Detection: "It passes when idle and misses its timeout under load. A fast connect and a late first byte mean a wait behind busy workers, which an access log does not show. A slow connect means a full listen queue",
+		Remedy:    "Add workers, or answer the route outside the pool that serves traffic. Until then, take the recommended timeout",
+	})
+	SlowWhenIdle = row(Kind{
+		ID: "slow-when-idle", Severity: Error, Source: Samples, Section: late,
+		Summary:   "The probe misses its timeout without any load.",
+		Detection: "It misses its timeout without any load",
+		Remedy:    "Make the check cheaper, or take the recommended timeout",
+	})
+	Stalls = row(Kind{
+		ID: "stalls", Severity: Error, Source: Samples, Section: late,
+		Summary:   "The probe misses its timeout while the app pauses.",
+		Detection: "It is fast most of the time, and probes sent one after another are answered together. The finding gives the length and spacing of the pauses",
+		Remedy:    "Tune the collector, move blocking work off the event loop, or take the recommended timeout",
+	})
+	Overload = row(Kind{
+		ID: "overload", Severity: Error, Source: Samples, Supersedes: []*Kind{LoadRejected}, Section: late,
+		Summary: "Requests arrive faster than the app serves them.", Verdict: "fail; inconclusive if the probe stays fast",
+		Detection: "Under `--rate`, the least number of unanswered requests rises in every quarter of the stage, or of its last part",
+		Remedy:    "No setting helps. Add capacity or shed load. `--find-limit` finds the rate that holds",
+	})
+	ThinMargin = row(Kind{
+		ID: "thin-margin", Severity: Warning, Source: Samples, Section: late,
+		Summary:   "The probe passes with little time to spare.",
+		Detection: "`--headroom` × p99 exceeds the timeout, or `--headroom` × the start exceeds the time that the app is sure to get",
+		Remedy:    "Make the check cheaper, or raise the setting that the finding names",
+	})
+	SlowerThanBaseline = row(Kind{
+		ID: "slower-than-baseline", Severity: Error, Source: Samples, Section: late,
+		Summary:   "The probe is clearly slower than in an earlier run.",
+		Detection: "The [baseline rule](ci.md#a-baseline)",
+		Remedy:    "Find the change, or save a new baseline",
+	})
+	CPUThrottled = row(Kind{
+		ID: "cpu-throttled", Severity: Warning, Source: Surroundings, Section: late,
+		Summary:   "A CPU limit held the container back.",
+		Detection: "The container's throttling counters rose during the run. Where they cannot be read, a note says so",
+		Remedy:    "Raise or remove the CPU limit",
+	})
+	KilledDuringStartup = row(Kind{
+		ID: "killed-during-startup", Severity: Error, Source: Samples, Section: fails,
+		Summary:   "The kubelet kills the container before it has started.",
+		Detection: "The kubelet, replayed from the container's start, kills it at some phase. That includes an app that answers, and then stalls while it loads",
+		Remedy:    "Take the recommended `startupProbe`",
+	})
+	FailsWhenIdle = row(Kind{
+		ID: "fails-when-idle", Severity: Error, Source: Samples, Section: fails,
+		Summary:   "The probe fails without any load.",
+		Detection: "Without load it gets a wrong status, a closed port, TLS on one side only, a redirect to HTTPS on a plain port, no gRPC health service, a non-zero exit status, or no answer at all",
+		Remedy:    "The finding names the cause and its remedy",
+	})
+	FailsUnderLoad = row(Kind{
+		ID: "fails-under-load", Severity: Error, Source: Samples, Section: fails,
+		Summary:   "The probe is refused or answered with a failure under load.",
+		Detection: "It passes when idle, and is refused or answered with a failure under load",
+		Remedy:    "Keep the route out of load shedding and connection limits. Look for a crash",
+	})
+	HostRejected = row(Kind{
+		ID: "host-rejected", Severity: Error, Source: Samples, Supersedes: []*Kind{FailsWhenIdle}, Section: fails,
+		Summary: "The app rejects the Host header that the kubelet sends.", Verdict: "fail; warning if the manifest hands the app `status.podIP`",
+		Detection: "The same request passes with `Host: localhost` and not with a pod's IP, on repeated tries",
+		Remedy:    "Add the `httpHeaders` entry that the finding shows, or allow the pod's IP",
+	})
+	RateLimited = row(Kind{
+		ID: "rate-limited", Severity: Error, Source: Samples, Supersedes: []*Kind{FailsWhenIdle, FailsUnderLoad}, Section: fails,
+		Summary: "The health route has a rate limit.", Verdict: "fail if the kubelet would meet the limit; warning if only the sampler did; else inconclusive",
+		Detection: "After a 429, probebench waits a period and goes on at the kubelet's pace. A 429 counts after a success at that pace, and is excused by a later one under the same load. A 503, 403 or closed connection between passes that come by the clock is taken for a limiter too, and is inconclusive",
+		Remedy:    "Exempt the route from the limiter",
+	})
+	ResultDiscarded = row(Kind{
+		ID: "result-discarded", Severity: Error, Source: Samples, Section: fails,
+		Summary:   "The kubelet discards the probe's results.",
+		Detection: "The headers come and the body stalls, or the command cannot be started. The kubelet counts nothing, so liveness never restarts and readiness never changes",
+		Remedy:    "Send a short body at once. Put the program in the image",
+	})
+	LoopbackOnly = row(Kind{
+		ID: "loopback-only", Severity: Error, Source: Surroundings, Supersedes: []*Kind{FailsWhenIdle}, Section: fails,
+		Summary:   "The probed port listens on a loopback address only.",
+		Detection: "The pod's sockets show the port bound to a loopback address only. A tunnel reaches it and the kubelet does not",
+		Remedy:    "Listen on all addresses",
+	})
+	AppExited = row(Kind{
+		ID: "app-exited", Severity: Error, Source: Surroundings, Section: fails,
+		Summary: "The app ended by itself.", Verdict: "fail; inconclusive if it never answered",
+		Detection: "The app that probebench started ended by itself. Its last output is on standard error",
+		Remedy:    "Read that output. The command must stay in the foreground",
+	})
+	BlindProbe = row(Kind{
+		ID: "blind-probe", Severity: Error, Source: Samples, Blind: true, Supersedes: []*Kind{ExecCannotFail}, Section: protectsNothing,
+		Summary: "The probe passes while the app does not work.", Verdict: "fail under `--hang-test`; else a warning, or a note from `lint`",
+		Detection: "Under `--hang-test`, no probe of the frozen app failed. Under load, over 5% of the requests timed out, broke or got a 5xx while the probe passed. `lint` notes `tcpSocket` as liveness, which passes on a frozen process",
+		Remedy:    "Use a check that needs an answer from the app; for a heartbeat file, the finding shows a command. Have readiness share the port and pool that serve traffic",
+	})
+	RedirectNotFollowed = row(Kind{
+		ID: "redirect-not-followed", Severity: Warning, Source: Samples, Section: protectsNothing,
+		Summary:   "The probe passes on a redirect that the kubelet does not follow.",
+		Detection: "The probe ends on a redirect to another host, which the kubelet counts as a pass",
+		Remedy:    "Probe a path that answers 200 by itself",
+	})
+	LoadRejected = row(Kind{
+		ID: "load-rejected", Severity: Warning, Source: Samples, Section: cannotTell,
+		Summary: "The app turned away most of the load.", Verdict: "inconclusive",
+		Detection: "Over half of the load, or of one route in a mix, was refused or answered outside 2xx",
+		Remedy:    "Check the path, the method, and the login or `Host` header of the load",
+	})
+	GeneratorLimit = row(Kind{
+		ID: "generator-limit", Severity: Warning, Source: Surroundings, Section: cannotTell,
+		Summary: "probebench was short of CPU, ports or files.", Verdict: "inconclusive",
+		Detection: "probebench fell behind its schedule, was suspended or throttled, ran out of ports or files, or lost a load pod",
+		Remedy:    "Give it more CPU or files, ask for less, or use `--load-pods`",
+	})
+	TunnelFault = row(Kind{
+		ID: "tunnel-fault", Severity: Warning, Source: Surroundings, Section: cannotTell,
+		Summary: "The port-forward failed.", Verdict: "inconclusive",
+		Detection: "A port-forward died or wedged",
+		Remedy:    "Run again, or use `--in-cluster`",
+	})
+	UnreachableFromJob = row(Kind{
+		ID: "unreachable-from-job", Severity: Warning, Source: Surroundings, Section: cannotTell,
+		Summary: "The Job cannot reach the pod.", Verdict: "inconclusive",
+		Detection: "The Job cannot reach a pod that is Ready",
+		Remedy:    "Let it through the NetworkPolicy or the mesh, or use a port-forward",
+	})
+	InvalidProbe = row(Kind{
+		ID: "invalid-probe", Severity: Error, Source: Manifest, Section: readByLint,
+		Summary:   "The probe is not valid.",
+		Detection: "The API server would reject the probe, or drop a misspelt field",
+		Remedy:    "Correct it",
+	})
+	UnknownPortName = row(Kind{
+		ID: "unknown-port-name", Severity: Error, Source: Manifest, Section: readByLint,
+		Summary:   "The probe names a port that its container does not declare.",
+		Detection: "This container declares no port of that name, so the kubelet never sends the probe",
+		Remedy:    "Give a number, or declare the name",
+	})
+	ExecCannotFail = row(Kind{
+		ID: "exec-cannot-fail", Severity: Error, Source: Manifest, Blind: true, RunTests: true, Section: readByLint,
+		Summary: "The command's exit status cannot report a hang.", Verdict: "error; warning for `cat FILE`",
+		Detection: "The exit status cannot report a hang: `true`, `… || true`, a bare `find -mmin`, `find -exec … ;`",
+		Remedy:    "Use a command that can fail. For a heartbeat file, the finding shows one",
+	})
+	ExecNeedsShell = row(Kind{
+		ID: "exec-needs-shell", Severity: Error, Source: Manifest, Blind: true, RunTests: true, Section: readByLint,
+		Summary:   "The command needs a shell, and the kubelet runs none.",
+		Detection: "A command line or a pipe is in the arguments, and the kubelet runs no shell",
+		Remedy:    "Split the arguments, or use `sh -c`",
+	})
+	RestartBeforeUnready = row(Kind{
+		ID: "restart-before-unready", Severity: Warning, Source: Manifest, Section: readByLint,
+		Summary:   "Liveness trips no later than readiness.",
+		Detection: "Liveness sends the check of readiness, and trips no later",
+		Remedy:    "Raise the threshold of liveness",
+	})
+	StartupBudget = row(Kind{
+		ID: "startup-budget", Severity: Note, Source: Manifest, Section: readByLint,
+		Summary:   "No startup probe protects the start.",
+		Detection: "Liveness has no startup probe before it. The note gives the time that the app is sure to get",
+		Remedy:    "Time the start with `run … -- COMMAND`",
+	})
+	DefaultTimeout = row(Kind{
+		ID: "default-timeout", Severity: Note, Source: Manifest, Section: readByLint,
+		Summary:   "The timeout is left at 1 s.",
+		Detection: "`timeoutSeconds` is left at 1",
+		Remedy:    "Measure it with `run`",
+	})
+	TimeoutExceedsPeriod = row(Kind{
+		ID: "timeout-exceeds-period", Severity: Note, Source: Manifest, Section: readByLint,
+		Summary:   "The timeout is longer than the period.",
+		Detection: "Probes never overlap, so the timeout spaces them when the app hangs",
+		Remedy:    "Check the time to notice a hang",
+	})
+)

@@ -1,0 +1,91 @@
+package kubelet
+
+import (
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/probebench/probebench/prober"
+)
+
+// Point is an attempt that was sent at At. It stands for the app's behaviour from then until At + Weight.
+type Point struct {
+	At, Weight time.Duration
+	prober.Result
+}
+
+// Misses says whether the attempt is anything but a success within the timeout.
+func (p *Point) Misses(timeout time.Duration) bool { return MissOf(p.Result, timeout) != NoMiss }
+
+// Timeline is a sequence of points without gaps.
+type Timeline []Point
+
+// End is when the last point's stretch is over.
+func (t Timeline) End() time.Duration {
+	if len(t) == 0 {
+		return 0
+	}
+	return t[len(t)-1].At + t[len(t)-1].Weight
+}
+
+func (t Timeline) length() time.Duration { return t.End() - t[0].At }
+
+func (t Timeline) indexAt(at time.Duration) int {
+	return max(sort.Search(len(t), func(i int) bool { return t[i].At > at })-1, 0)
+}
+
+// Episodes gives the bounds, as for slicing, of each unbroken run of misses.
+func (t Timeline) Episodes(timeout time.Duration) (bounds [][2]int) {
+	for i := 0; i < len(t); i++ {
+		from := i
+		for i < len(t) && t[i].Misses(timeout) {
+			i++
+		}
+		if i > from {
+			bounds = append(bounds, [2]int{from, i})
+		}
+	}
+	return bounds
+}
+
+// Median is the latency that half of the time was under.
+func (t Timeline) Median() time.Duration {
+	sorted := slices.SortedFunc(slices.Values(t), func(a, b Point) int { return int(a.Timing.Finished - b.Timing.Finished) })
+	var below time.Duration
+	for _, p := range sorted {
+		if below += p.Weight; 2*below >= t.length() {
+			return p.Timing.Finished
+		}
+	}
+	return 0
+}
+
+// app answers each attempt from the point that was sent last before it.
+func (t Timeline) app(timeout time.Duration) app {
+	previous := -1
+	return func(at time.Duration) Result {
+		i := t.indexAt(at)
+		again := i == previous
+		previous = i
+		return t.answer(i, at, again, timeout)
+	}
+}
+
+// answer is what point i says of an attempt at some time. A sparse timeline
+// must not turn one miss into a streak. So a miss that has answered an attempt
+// already answers again only while its own request was still waiting, or if
+// the next point missed too.
+func (t Timeline) answer(i int, at time.Duration, again bool, timeout time.Duration) Result {
+	p := &t[i]
+	result := Result{End: at + min(p.Timing.Finished, timeout), Outcome: p.Outcome, Point: i}
+	switch miss := MissOf(p.Result, timeout); {
+	case miss == NoMiss:
+	case again && p.At+p.Timing.Finished-at <= timeout && (i+1 == len(t) || !t[i+1].Misses(timeout)):
+		return Result{End: at, Outcome: prober.Discarded, Point: -1}
+	case miss == Discarded:
+		result.Outcome = prober.Discarded
+	default:
+		result.Outcome = prober.Failure
+	}
+	return result
+}

@@ -1,0 +1,177 @@
+package load
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/probebench/probebench/internal/address"
+)
+
+// MaxWeight is the greatest weight of an endpoint in a mix.
+const MaxWeight = 1000
+
+// Endpoint is one place that load goes to.
+type Endpoint struct {
+	// Scheme is http, https, grpc, grpcs or tcp.
+	Scheme string
+	Host   string
+	Port   int
+	// Path is sent as it stands, query included. For gRPC it is /package.Service/Method.
+	Path string
+	// Weight is the endpoint's share of a mix. 0 counts as 1.
+	Weight int
+	// BasicAuth is "user:password", or empty.
+	BasicAuth string `json:",omitempty"`
+}
+
+// defaultPorts has every scheme, with 0 where a URL must name its port.
+var defaultPorts = map[string]int{"http": 80, "https": 443, "grpc": 0, "grpcs": 443, "tcp": 0}
+
+var (
+	weightPrefix = regexp.MustCompile(`^([-+]?[0-9.]+)=`)
+	hostName     = regexp.MustCompile(`^[\w.-]+$|^[0-9A-Fa-f:.]+(%[\w.-]+)?$`)
+	methodPath   = regexp.MustCompile(`^/[A-Za-z_][\w.]*/[A-Za-z_]\w*$`)
+)
+
+// ParseEndpoint reads a URL, "/path" or ":8080/path", each with an optional
+// weight in front, as in "3=/orders". The short forms leave what they do not
+// name empty, for the caller to fill in. An error does not repeat raw, which
+// may hold a password.
+func ParseEndpoint(raw string) (Endpoint, error) {
+	t := Endpoint{Weight: 1}
+	if match := weightPrefix.FindStringSubmatch(raw); match != nil {
+		weight, err := strconv.Atoi(match[1])
+		if err != nil || weight < 1 || weight > MaxWeight {
+			return Endpoint{}, fmt.Errorf("the weight %s is not a whole number from 1 to %d", match[1], MaxWeight)
+		}
+		t.Weight, raw = weight, raw[len(match[0]):]
+	}
+	if strings.ContainsFunc(raw, isControl) {
+		return Endpoint{}, errors.New("the target holds a control character")
+	}
+	raw, _, _ = strings.Cut(raw, "#")
+
+	var err error
+	switch {
+	case strings.HasPrefix(raw, "/"):
+		t.Path = escapePath(raw)
+	case strings.HasPrefix(raw, ":"):
+		var port string
+		port, t.Path = cutPath(raw[1:])
+		t.Port, err = address.ParsePort(port)
+	default:
+		err = t.parseURL(raw)
+	}
+	if err != nil {
+		return Endpoint{}, err
+	}
+	return t, nil
+}
+
+func (t *Endpoint) parseURL(raw string) error {
+	scheme, rest, found := strings.Cut(raw, "://")
+	t.Scheme = strings.ToLower(scheme)
+	if _, known := defaultPorts[t.Scheme]; !found || !known {
+		return errors.New("a target is /path, :8080/path, or a URL that starts with http://, https://, grpc://, grpcs:// or tcp://")
+	}
+	authority, path := cutPath(rest)
+	u, err := url.Parse("//" + authority)
+	if err != nil || strings.Count(u.Host, ":") > 1 && !strings.HasPrefix(u.Host, "[") {
+		return errors.New("the URL needs host or host:port after ://, with an IPv6 address in brackets and a password percent-encoded")
+	}
+	t.Host, t.Port, t.Path = u.Hostname(), defaultPorts[t.Scheme], path
+	if u.Port() != "" {
+		if t.Port, err = address.ParsePort(u.Port()); err != nil {
+			return err
+		}
+	}
+	if u.User != nil {
+		password, _ := u.User.Password()
+		t.BasicAuth = u.User.Username() + ":" + password
+	}
+	if t.Scheme == "tcp" && t.Path == "/" {
+		t.Path = ""
+	}
+	return t.validate()
+}
+
+// cutPath splits what follows "://" before its path or query.
+func cutPath(s string) (authority, path string) {
+	i := strings.IndexAny(s, "/?")
+	if i < 0 {
+		return s, "/"
+	}
+	return s[:i], escapePath("/" + strings.TrimPrefix(s[i:], "/"))
+}
+
+// escapePath encodes only the bytes that a request line cannot carry. Dot
+// segments, double slashes and existing escapes reach the app as they were typed.
+func escapePath(path string) string {
+	var escaped strings.Builder
+	for _, c := range []byte(path) {
+		if c <= ' ' || c > '~' {
+			fmt.Fprintf(&escaped, "%%%02X", c)
+		} else {
+			escaped.WriteByte(c)
+		}
+	}
+	return escaped.String()
+}
+
+func isControl(r rune) bool { return r < ' ' || r == 0x7f }
+
+// validate checks an endpoint that has been filled in.
+func (t Endpoint) validate() error {
+	_, known := defaultPorts[t.Scheme]
+	switch {
+	case !known:
+		return fmt.Errorf("the scheme %q is none of http, https, grpc, grpcs and tcp", t.Scheme)
+	case !hostName.MatchString(t.Host):
+		return fmt.Errorf("the host %q is neither an ASCII name nor an IP address", t.Host)
+	case t.Port < 1 || t.Port > 65535:
+		return fmt.Errorf("%s load needs a port from 1 to 65535, as in %[1]s://host:8080", t.Scheme)
+	case t.Weight < 0 || t.Weight > MaxWeight:
+		return fmt.Errorf("the weight %d is not from 1 to %d", t.Weight, MaxWeight)
+	case t.Scheme == "tcp" && (t.Path != "" && t.Path != "/" || t.BasicAuth != ""):
+		return errors.New("tcp load only opens connections, so it takes no path and no user")
+	case t.isGRPC() && !methodPath.MatchString(t.Path):
+		return fmt.Errorf("gRPC load needs a method, as in %s://host:port/package.Service/Method", t.Scheme)
+	case t.Path != "" && (t.Path[0] != '/' || t.Path != escapePath(t.Path)):
+		return errors.New("the path must start with / and hold only printable ASCII without spaces")
+	}
+	return nil
+}
+
+// String is the endpoint without its query, user and weight, fit to be shared.
+func (t Endpoint) String() string {
+	path, _, _ := strings.Cut(t.Path, "?")
+	switch {
+	case t.Scheme != "":
+		return t.Scheme + "://" + strings.ReplaceAll(t.address(), "%", "%25") + path
+	case t.Port != 0:
+		return t.address() + path
+	default:
+		return path
+	}
+}
+
+func (t Endpoint) address() string { return net.JoinHostPort(t.Host, strconv.Itoa(t.Port)) }
+func (t Endpoint) weight() int     { return cmp.Or(t.Weight, 1) }
+func (t Endpoint) isHTTP() bool    { return t.Scheme == "http" || t.Scheme == "https" }
+func (t Endpoint) isGRPC() bool    { return t.Scheme == "grpc" || t.Scheme == "grpcs" }
+func (t Endpoint) isTLS() bool     { return t.Scheme == "https" || t.Scheme == "grpcs" }
+
+// authority is the Host header that a browser would send.
+func (t Endpoint) authority() string {
+	t.Host, _, _ = strings.Cut(t.Host, "%")
+	if t.isHTTP() {
+		return strings.TrimSuffix(t.address(), ":"+strconv.Itoa(defaultPorts[t.Scheme]))
+	}
+	return t.address()
+}

@@ -1,0 +1,50 @@
+package report
+
+// Via is the way by which requests reached the app.
+type Via string
+
+// A user's own port-forward counts as ViaDirect: probebench cannot see it.
+const (
+	ViaDirect      Via = "direct"
+	ViaPortForward Via = "port-forward"
+	ViaJob         Via = "job"
+)
+
+// Route says how the app was reached.
+type Route struct {
+	Via            Via    `json:"via"`
+	Address        string `json:"address,omitempty"`
+	KubeletVersion string `json:"kubeletVersion"`
+	// StandIn says that requests and messages name [StandInIP] as the pod's IP.
+	StandIn bool `json:"standIn,omitempty"`
+	// TunnelDelay is what a port-forward itself adds to a request.
+	TunnelDelay *Latency `json:"tunnelDelayMs,omitempty"`
+}
+
+// Pod is the live pod that a run measured.
+type Pod struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+	Node      string `json:"node,omitempty"`
+	// CloneOf names the original, where a copy was measured.
+	CloneOf    string         `json:"cloneOf,omitempty"`
+	Containers []PodContainer `json:"containers,omitempty"`
+	// Events are the pod's recent Unhealthy events.
+	Events []Event `json:"events,omitempty"`
+	// Notes say what else bears on the measurement, such as a mesh's rewrite of a probe.
+	Notes []string `json:"notes,omitempty"`
+	// Doubts say what the route could not show. Each keeps a run from passing.
+	Doubts []string `json:"doubts,omitempty"`
+}
+
+// PodContainer is what the cluster says of a probed container.
+type PodContainer struct {
+	Name           string `json:"name"`
+	RestartsBefore int    `json:"restartsBefore"`
+	RestartsAfter  int    `json:"restartsAfter"`
+	// ThrottledShare is the share of scheduler periods in which its CPU limit
+	// held it back. It is nil where the counters cannot be read.
+	ThrottledShare *float64 `json:"throttledShare,omitempty"`
+	// LoopbackPorts are the probed ports that listen on a loopback address only.
+	LoopbackPorts []int `json:"loopbackPorts,omitempty"`
+}
