@@ -19,10 +19,10 @@ type wire struct {
 	// pending counts the dials under way and the connections that are open.
 	pending sync.WaitGroup
 
-	mu     sync.Mutex
-	conns  []*watchedConn
-	ending bool
-	observed   evidence
+	mu       sync.Mutex
+	conns    []*watchedConn
+	ending   bool
+	observed evidence
 }
 
 // evidence is what the latest connections showed of the server.

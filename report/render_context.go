@@ -53,7 +53,9 @@ func podSection(r *Record) []doc.Block {
 	var facts doc.Facts
 	facts.Add("Reached", r.Route.sentence())
 	hasMessages := func(p Probe) bool { return p.Message != "" || p.Assessment != nil && len(p.Events) > 0 }
-	if r.Route != nil && r.Route.StandIn && slices.ContainsFunc(r.Probes, hasMessages) {
+	// The first release left StandIn out.
+	namesStandIn := func(s Stream) bool { return r.Pod == nil && strings.Contains(s.Endpoint, StandInIP+":") }
+	if (lo.FromPtr(r.Route).StandIn || slices.ContainsFunc(r.Streams, namesStandIn)) && slices.ContainsFunc(r.Probes, hasMessages) {
 		facts.Add("Pod IP", StandInIP+" in the messages is a stand-in; nothing is sent there")
 	}
 	if pod := r.Pod; pod != nil {

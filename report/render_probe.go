@@ -138,7 +138,7 @@ func (p Probe) arithmetic() string {
 	if p.LongestStall > 0 {
 		longest = "longest seen " + p.LongestStall.String()
 	}
-	return fmt.Sprintf("survives a stall of %d s (%s), detects a hang in %d s", s.SurvivesSeconds(), longest, s.DetectSeconds())
+	return fmt.Sprintf("survives a stall of %d s (%s), notices a hang in %d s", s.SurvivesSeconds(), longest, s.DetectSeconds())
 }
 
 // marginCaveat explains a probe that trips although no stall was long enough.

@@ -18,7 +18,7 @@ const mostEvents = 4
 // kubeletProbe is one probe at the kubelet's pace, replayed or really sent.
 type kubeletProbe struct {
 	report.Sample
-	// outcome is the sample's under the probe's timeout, and at when the kubelet had it.
+	// outcome is the sample's outcome under the probe's timeout. at is when the kubelet got that result.
 	outcome prober.Outcome
 	at      report.Millis
 	action  kubelet.Action
@@ -120,8 +120,8 @@ func (p *probe) kubeletProbes(include func(stage int) bool) (probes []kubeletPro
 	return probes
 }
 
-// judgedKubeletProbes is empty where the kubelet stream does not speak for the
-// settings under judgement, or may have met the sampler's 429s.
+// judgedKubeletProbes is empty if the kubelet stream was sent with another period
+// or timeout than is being judged, or may have got 429s that the sampler caused.
 func (p *probe) judgedKubeletProbes() []kubeletProbe {
 	sent := p.SentWith
 	if sent == nil || sent.PeriodSeconds != p.Settings.PeriodSeconds || sent.TimeoutSeconds != p.Settings.TimeoutSeconds || p.limiter.met() {

@@ -37,7 +37,7 @@ func latencyOf(t timeline) report.Latency {
 	return latency
 }
 
-// timeSpent gives the mean parts of a request. An attempt that ended early is charged to the part that it was in.
+// timeSpent gives the mean time in each phase of a request. An attempt that ended early counts towards the phase that it was in.
 func timeSpent(t timeline) report.Phases {
 	var mean report.Phases
 	total := float64(t.totalWeight())
@@ -88,7 +88,7 @@ func (p *probe) assess() {
 			p.Marks = append(p.Marks, report.Mark{At: k.at, Kind: report.MarkKind(k.action)})
 		}
 	}
-	// Where nothing trips, what the kubelet stream really got makes truer events than a replay.
+	// Where nothing trips, the events come from the kubelet stream's real results, which are more accurate than a replay.
 	if sent := p.judgedKubeletProbes(); p.TripShare == 0 && slices.ContainsFunc(sent, kubeletProbe.missed) && !slices.ContainsFunc(sent, kubeletProbe.trips) {
 		probes = sent
 	}
@@ -101,7 +101,7 @@ func (p *probe) assess() {
 		p.RestartsPerHour = (*report.Rate)(measured.model().TripRate(p.Role, settings))
 	}
 	if p.failing {
-		p.longer = p.longerTimeout()
+		p.timeoutProposal = p.longerTimeout()
 	}
 }
 

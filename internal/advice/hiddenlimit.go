@@ -10,7 +10,7 @@ import (
 	"github.com/probebench/probebench/report"
 )
 
-// mayBeLimited knows the answers that rate limiters give instead of a 429.
+// mayBeLimited reports whether s is an answer that rate limiters give instead of a 429.
 func mayBeLimited(s report.Sample) bool {
 	return s.Cause == prober.CauseClosed ||
 		s.Cause == prober.CauseStatus && (s.Status == http.StatusServiceUnavailable || s.Status == http.StatusForbidden)
@@ -18,7 +18,7 @@ func mayBeLimited(s report.Sample) bool {
 
 // hiddenLimit is the interval of a rate limiter that does not answer 429, or 0.
 // A limiter lets requests through by the clock, which a flaky route does not.
-// One that is slower than the kubelet is as good as a failing route.
+// A limiter with a longer interval than the probe's period gives 0, since the kubelet would fail on it too.
 func (p *probe) hiddenLimit(samples []report.Sample) report.Millis {
 	sent := slices.DeleteFunc(slices.Clone(samples), func(sample report.Sample) bool {
 		stage := p.run.Stages[sample.Stage]
@@ -27,7 +27,7 @@ func (p *probe) hiddenLimit(samples []report.Sample) report.Millis {
 	if !slices.ContainsFunc(sent, mayBeLimited) {
 		return 0
 	}
-	// The kubelet stream draws on the same allowance.
+	// The kubelet stream's requests count against the same limit.
 	last := sent[len(sent)-1].Sent
 	for _, stream := range p.stream.Kubelet {
 		sent = append(sent, slices.DeleteFunc(slices.Clone(stream), func(sample report.Sample) bool { return sample.Sent > last })...)
@@ -60,7 +60,7 @@ func (p *probe) hiddenLimit(samples []report.Sample) report.Millis {
 	return 0
 }
 
-// drift is how far some times stray, from earliest to latest, from a steady beat.
+// drift is the spread of the times' offsets from a schedule with a fixed interval.
 func drift(times []report.Millis, beat report.Millis) report.Millis {
 	var earliest, latest report.Millis
 	for i, at := range times {

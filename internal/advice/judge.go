@@ -48,7 +48,7 @@ func Judge(record *report.Record) {
 	for _, p := range r.probes {
 		p.assess()
 	}
-	// A start is replayed with the timeouts that the whole container needs.
+	// This needs every probe assessed: replaying a start uses the longer timeouts of the container's other probes.
 	for _, p := range r.probes {
 		p.assessStarts()
 	}
@@ -56,7 +56,7 @@ func Judge(record *report.Record) {
 	all := r.apply(runRules, probeRules)
 	decision := r.decide(all)
 	for _, p := range r.probes {
-		own := r.decide(about(p, all))
+		own := r.decide(conclusionsAbout(p, all))
 		p.Verdict = report.Verdict(own.Verdict())
 		p.recommend(own)
 	}
@@ -100,8 +100,8 @@ func (r *run) verdictOf(conclusions []conclusion) report.Verdict {
 	return report.Verdict(r.decide(conclusions).Verdict())
 }
 
-// about picks what bears on one probe: its own conclusions, and then the doubts about the whole run.
-func about(p *probe, all []conclusion) []conclusion {
+// conclusionsAbout picks what bears on one probe: its own conclusions, and the effects and reasons of those about the whole run.
+func conclusionsAbout(p *probe, all []conclusion) []conclusion {
 	own := lo.Filter(all, func(c conclusion, _ int) bool { return c.Probe == p.ID })
 	for _, c := range all {
 		if c.Probe == "" {
@@ -119,7 +119,7 @@ func (r *run) write(d findings.Decision, passSummary string) {
 		r.InconclusiveReasons = d.Reasons()
 	}
 	for _, c := range d.Standing {
-		if c.Waived && c.Effect == findings.Fail {
+		if c.Waived && r.Verdict == report.Fail && !slices.ContainsFunc(d.Standing, isUnwaivedError) {
 			c.Note = "A waiver does not hide probes that missed. --max-miss-rate sets how many may."
 		}
 		if c.Note != "" && !slices.Contains(r.Notes, c.Note) {
@@ -137,6 +137,10 @@ func (r *run) write(d findings.Decision, passSummary string) {
 	}
 }
 
+func isUnwaivedError(c conclusion) bool {
+	return c.Kind != nil && c.Severity == findings.Error && !c.Waived
+}
+
 // manifestFindings carries over what was read from the settings before the run.
 func manifestFindings(r *run) []conclusion {
 	return lo.FilterMap(r.Findings, func(f report.Finding, _ int) (conclusion, bool) {
@@ -148,5 +152,5 @@ func manifestFindings(r *run) []conclusion {
 	})
 }
 
-// doubt is a reason why the run cannot be a pass.
+// doubt returns a conclusion that turns a pass into an inconclusive verdict.
 func doubt(reason string) []conclusion { return []conclusion{{Effect: findings.Doubt, Reason: reason}} }

@@ -22,7 +22,7 @@ func rejected(load report.LoadFigures) int64 {
 
 func mostlyRejected(load report.LoadFigures) bool { return 2*rejected(load) > attempted(load) }
 
-// undeliveredShare is the part of an open loop's requests that the app never got to deal with.
+// undeliveredShare is the share of an open loop's requests that were unsent, refused or abandoned.
 func undeliveredShare(load *report.Load) float64 {
 	due := attempted(load.LoadFigures) + load.Unsent
 	if load.OfferedRate == 0 || due == 0 {
@@ -87,7 +87,7 @@ func oftenUnserved(load report.LoadFigures) bool {
 	return float64(unserved(load)) > rateTolerance*float64(attempted(load))
 }
 
-// fallsShort says that the app did not get, or did not get through, the rate of an open loop.
+// fallsShort says that an open loop's queue grew, or that too many of its requests were not delivered.
 func fallsShort(stage report.Stage) bool {
 	_, grows := growthOf(stage)
 	return grows || stage.Load != nil && undeliveredShare(stage.Load) > rateTolerance

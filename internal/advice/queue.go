@@ -70,7 +70,7 @@ func withExpired(ticks []report.LoadTick) []report.LoadTick {
 	return ticks
 }
 
-// risesEveryQuarter goes by the least backlog in each quarter, which a burst does not move.
+// risesEveryQuarter compares the minimum backlog of each quarter, so that a burst does not count as growth.
 func risesEveryQuarter(start report.Millis, ticks []report.LoadTick) (growth, bool) {
 	span := max(ticks[len(ticks)-1].At-start, 1)
 	least := [4]int64{math.MaxInt64, math.MaxInt64, math.MaxInt64, math.MaxInt64}

@@ -16,7 +16,7 @@ import (
 
 func wholeSeconds(m report.Millis) int { return int(math.Ceil(float64(m) / 1000)) }
 
-// withHeadroom is a time that was measured as a setting, in whole seconds.
+// withHeadroom multiplies a measured time by the headroom, and rounds up to whole seconds.
 func (r *run) withHeadroom(m report.Millis) int {
 	return wholeSeconds(report.Millis(r.Gate.Headroom) * m)
 }
@@ -27,7 +27,7 @@ type proposal struct {
 	reason   string
 }
 
-func (p *probe) take(advice proposal) {
+func (p *probe) setAdvice(advice proposal) {
 	p.Action, p.Recommended, p.Reason = lo.Ternary(advice.settings == nil, report.Decline, report.Change), advice.settings, advice.reason
 }
 
@@ -40,13 +40,13 @@ func (p *probe) recommend(own findings.Decision) {
 	unclear, inDoubt := lo.Find(own.Standing, func(c conclusion) bool { return c.Effect == findings.Doubt })
 	switch {
 	case own.Effect == findings.ToolError:
-		p.take(proposal{reason: "No advice, since " + own.Reasons()[0] + "."})
+		p.setAdvice(proposal{reason: "No advice, since " + own.Reasons()[0] + "."})
 	case noSettingHelps:
-		p.take(proposal{reason: obstacle.NoAdvice})
+		p.setAdvice(proposal{reason: obstacle.NoAdvice})
 	case p.failing:
-		p.take(p.longer)
+		p.setAdvice(p.timeoutProposal)
 	case inDoubt:
-		p.take(proposal{reason: "No advice, since " + unclear.Reason + "."})
+		p.setAdvice(proposal{reason: "No advice, since " + unclear.Reason + "."})
 	case p.LongestStall > 0:
 		p.Action, p.Reason = report.Keep, fmt.Sprintf("These settings pass: %d of %s missed, which is within the gate and trips nothing.",
 			tallyOf(p.raw, p.Settings.Timeout()).misses(), words.Count(len(p.raw), "probe"))
@@ -70,7 +70,7 @@ func (p *probe) longerTimeout() proposal {
 	settings, fits := detectingWithin(longer, within)
 	switch {
 	case p.Role == targets.Startup:
-		settings = longer // its period and threshold are the time to start in
+		settings = longer // keep its period and threshold, which set how long the app may take to start
 	case !fits:
 		return proposal{reason: fmt.Sprintf("%s With that timeout no probe notices a hang within %d s. Make the app answer sooner, or raise --detect-within.", reason, within)}
 	case settings != longer:
@@ -131,7 +131,7 @@ func detectingWithin(settings targets.Settings, within int) (targets.Settings, b
 	return settings, false
 }
 
-// keepReadinessFirst sees to it that a hung pod leaves its Service before it
+// keepReadinessFirst makes sure that a hung pod leaves its Service before it
 // is killed. Only a probe that changes anyway is touched.
 func (c *container) keepReadinessFirst() {
 	liveness, readiness := c.liveness, c.readiness
@@ -143,14 +143,14 @@ func (c *container) keepReadinessFirst() {
 		perFailure := max(later.PeriodSeconds, later.TimeoutSeconds)
 		later.FailureThreshold += (readiness.advised().DetectSeconds()-later.DetectSeconds())/perFailure + 1
 		if later.DetectSeconds() <= liveness.detectWithin() && later.Validate(targets.Liveness) == nil {
-			liveness.take(proposal{&later, liveness.Reason + " The higher threshold lets readiness trip first."})
+			liveness.setAdvice(proposal{&later, liveness.Reason + " The higher threshold lets readiness trip first."})
 			return
 		}
 	}
 	if readiness.Action == report.Change {
 		sooner, fits := detectingWithin(readiness.advised(), liveness.advised().DetectSeconds()-1)
 		if fits && !readiness.fails(readiness.corrected, sooner) {
-			readiness.take(proposal{&sooner, readiness.Reason + " It is set to trip before liveness does."})
+			readiness.setAdvice(proposal{&sooner, readiness.Reason + " It is set to trip before liveness does."})
 		}
 	}
 }

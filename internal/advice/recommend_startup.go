@@ -23,9 +23,9 @@ func (r *run) recommendStartupProbes(d findings.Decision) (added []report.Probe)
 		startup := killed.container.startupFor(killed)
 		switch {
 		case startup.settings == nil:
-			killed.take(startup)
+			killed.setAdvice(startup)
 		case killed.container.startup != nil:
-			killed.container.startup.take(startup)
+			killed.container.startup.setAdvice(startup)
 		default:
 			probe := *killed.Probe
 			probe.ID = targets.Probe{Kind: probe.Kind, Workload: probe.Workload, Container: targets.Container{Name: probe.Container}, Role: targets.Startup}.ID()
@@ -40,20 +40,20 @@ func (r *run) recommendStartupProbes(d findings.Decision) (added []report.Probe)
 	return added
 }
 
-// startupFor allows headroom × the longest start, and replays that before it is given.
+// startupFor proposes a startup probe that allows headroom × the longest start, and checks it by a replay.
 func (c *container) startupFor(killed *probe) proposal {
 	if killed.longestStart() == 0 {
 		return proposal{reason: "The app never finished starting, so there is no start time to allow for. Check the port, or raise --wait-ready."}
 	}
-	r, model := killed.run, cmp.Or(c.startup, killed)
-	longest := max(killed.longestStart(), model.longestStart())
+	r, template := killed.run, cmp.Or(c.startup, killed)
+	longest := max(killed.longestStart(), template.longestStart())
 	needed := r.withHeadroom(longest)
 	reason := fmt.Sprintf("The longest start took %s; this is sure to allow %s× that, %d s.", longest, words.Number(r.Gate.Headroom), needed)
 
-	settings := model.advised()
+	settings := template.advised()
 	if c.startup == nil {
 		settings = targets.DefaultSettings()
-		settings.TimeoutSeconds, settings.PeriodSeconds = model.advised().TimeoutSeconds, min(max(needed/10, 1), 5)
+		settings.TimeoutSeconds, settings.PeriodSeconds = template.advised().TimeoutSeconds, min(max(needed/10, 1), 5)
 	}
 	// An app that answers before it stalls would let the startup probe pass too soon.
 	delays := []int{settings.InitialDelaySeconds, r.withHeadroom(killed.lastStallInStarts()) + 1, needed + 1}
@@ -62,7 +62,7 @@ func (c *container) startupFor(killed *probe) proposal {
 		if short := needed - settings.StartBudgetSeconds(); short > 0 {
 			settings.FailureThreshold += (short + settings.PeriodSeconds - 1) / settings.PeriodSeconds
 		}
-		if c.survivesStarts(model, settings) {
+		if c.survivesStarts(template, settings) {
 			return proposal{&settings, reason + lo.Ternary(i > 0, " The delay keeps it from passing before the app has really loaded.", "")}
 		}
 	}
@@ -79,9 +79,9 @@ func (p *probe) lastStallInStarts() (latest report.Millis) {
 	return latest
 }
 
-// survivesStarts replays every start with a startup probe that sends the request of model.
-func (c *container) survivesStarts(model *probe, startup targets.Settings) bool {
-	for i, t := range model.starts() {
+// survivesStarts replays every start with a startup probe that sends the request of template.
+func (c *container) survivesStarts(template *probe, startup targets.Settings) bool {
+	for i, t := range template.starts() {
 		replay := t.model().ReplayStart(targets.Startup, startup, 0)
 		if live := c.liveness; replay.KillShare == 0 && live != nil && i < len(live.starts()) {
 			replay = live.starts()[i].model().ReplayStart(targets.Liveness, live.advised(), replay.SoonestPass)

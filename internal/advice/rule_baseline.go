@@ -22,7 +22,7 @@ const (
 	loadTolerance = 0.1
 )
 
-// Compare sets a run beside an earlier one. [Judge] draws the findings from it.
+// Compare compares a run with an earlier one. [Judge] draws the findings from it.
 func Compare(record, earlier *report.Record) *report.Comparison {
 	comparison := &report.Comparison{StartedAt: earlier.StartedAt, Rows: []report.ComparisonRow{}}
 	differ := func(text string) { comparison.Differences = lo.Uniq(append(comparison.Differences, text)) }
@@ -34,7 +34,7 @@ func Compare(record, earlier *report.Record) *report.Comparison {
 	current, baseline := runOf(record), runOf(earlier)
 	kinds := []report.StageKind{report.StageIdle, report.StageMeasured}
 	if now, then := current.measuredLoads(), baseline.measuredLoads(); !slices.EqualFunc(now, then, sameLoad) {
-		differ(fmt.Sprintf("The loads differ (%s now, %s in the baseline), so only the idle stages were compared.", describe(now), describe(then)))
+		differ(fmt.Sprintf("The loads differ (%s now, %s in the baseline), so only the idle stages were compared.", loadsInWords(now), loadsInWords(then)))
 		kinds = kinds[:1]
 	}
 
@@ -76,7 +76,7 @@ func blockMedians(t timeline) []report.Millis {
 	return medians
 }
 
-// sameCheckIn finds a probe's like in an earlier run. Ports and host names often change between runs.
+// sameCheckIn finds the matching probe in an earlier run. It ignores ports and host names, which often change between runs.
 func sameCheckIn(earlier *run, p *probe) (like *probe) {
 	for _, old := range earlier.probes {
 		same := old.Settings != nil && old.Skipped == nil && old.Role == p.Role && old.Handler == p.Handler &&
@@ -115,7 +115,7 @@ func routeOf(target string) string {
 	return target
 }
 
-func describe(loads []*report.Load) string {
+func loadsInWords(loads []*report.Load) string {
 	if len(loads) == 0 {
 		return "none"
 	}

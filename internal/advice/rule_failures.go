@@ -37,8 +37,8 @@ func (p *probe) typical(t timeline, kind kubelet.Miss) report.Sample {
 	return typical
 }
 
-// neverPasses is for a probe that no timeout could save.
-func (p *probe) neverPasses() conclusion {
+// neverPassedFinding gives the finding for a probe that never passed when idle, however long it was waited for.
+func (p *probe) neverPassedFinding() conclusion {
 	idle := p.idle()
 	counts := tallyOf(idle, p.Settings.Timeout())
 	last := idle[len(idle)-1].Sample

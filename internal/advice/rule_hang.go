@@ -29,8 +29,8 @@ func (p *probe) hangResult() *report.HangResult {
 	}
 }
 
-// hangTest finds a probe that passes on a frozen app. One that has begun to
-// fail is not blind, even if the test ended before it tripped.
+// hangTest finds a probe that passes on a frozen app. A single failure
+// shows that it noticed, even if the test ended before it tripped.
 func hangTest(p *probe) []conclusion {
 	if p.Hang == nil || p.Hang.FirstFailure > 0 || p.run.Ended != nil {
 		return nil

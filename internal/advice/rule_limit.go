@@ -65,7 +65,8 @@ func (r *run) searchResult() (limit *report.Limit, held, last int) {
 	return limit, held, last
 }
 
-// stepLoad says whether the app took the load of a step. Load that it never accepted says nothing of a limit.
+// stepLoad fails a step whose load the app did not keep up with. It is a doubt instead if the
+// app has rejected the load from the first step on, or if probebench was short of CPU.
 func (r *run) stepLoad(index int) []conclusion {
 	step := r.Stages[index]
 	acceptedBefore := slices.ContainsFunc(r.Stages[:index], func(s report.Stage) bool {

@@ -11,7 +11,7 @@ import (
 	"github.com/probebench/probebench/targets"
 )
 
-// loadDelivery asks whether the app got the load that a pass would speak for.
+// loadDelivery checks that the app got the load that was asked for, since a pass means little otherwise.
 func loadDelivery(r *run) (all []conclusion) {
 	for _, index := range r.stagesOf(report.StageMeasured) {
 		if stage := r.Stages[index]; stage.Load != nil {

@@ -28,7 +28,7 @@ func skipped(p *probe) []conclusion {
 }
 
 // misses gives a probe that fails one finding for the cause. Any other gets
-// the reasons why its samples cannot carry a pass, or else its warnings.
+// the reasons why its samples are not enough for a pass, or else its warnings.
 func misses(p *probe) []conclusion {
 	var all []conclusion
 	if p.stream.Crowded {
@@ -39,7 +39,7 @@ func misses(p *probe) []conclusion {
 	case p.Skipped != nil:
 		return nil
 	case p.stillStarting():
-		// Whether the kubelet would wait longer is for the cold start to say.
+		// The coldStart rule decides whether the kubelet would have killed the app by then.
 		return doubt("the app had not answered when --wait-ready ran out")
 	case p.failing:
 		cause := p.causeOfMisses()
@@ -55,7 +55,7 @@ func misses(p *probe) []conclusion {
 
 func (p *probe) causeOfMisses() conclusion {
 	if p.neverPassed() {
-		return p.neverPasses()
+		return p.neverPassedFinding()
 	}
 	for index, stage := range p.run.Stages {
 		if g, waits := p.waitsInGrowingQueue(index); waits {
@@ -63,7 +63,7 @@ func (p *probe) causeOfMisses() conclusion {
 		}
 	}
 
-	// The figures are given as they were measured, like those beside them in the report.
+	// The message uses raw figures, not corrected ones, so that it matches the report's tables.
 	index := p.worstStage()
 	worst, load := p.stage(index), p.run.Stages[index].Load
 	if p.run.Stages[index].Kind == report.StageRecovery {
@@ -103,7 +103,7 @@ func (p *probe) worstStage() (index int) {
 	return index
 }
 
-// checkEvidence says why the samples of a probe that did not fail cannot carry a pass, if they cannot.
+// checkEvidence returns a doubt if the samples of a probe that did not fail are not enough for a pass.
 func (p *probe) checkEvidence() []conclusion {
 	stages := p.run.stagesOf(report.StageMeasured)
 	if p.Role == targets.Startup || p.run.has(report.StageLimitStep) {
@@ -113,7 +113,7 @@ func (p *probe) checkEvidence() []conclusion {
 	case p.fails(p.raw, *p.Settings):
 		return p.uncertainMisses()
 	case p.run.cutShort():
-		return nil // that is reason enough
+		return nil // earlyEnd reports that
 	case len(stages) == 0:
 		return doubt(p.title() + " was not measured")
 	}
@@ -128,11 +128,11 @@ func (p *probe) checkEvidence() []conclusion {
 	case slices.ContainsFunc(p.judgedKubeletProbes(), kubeletProbe.trips):
 		return doubt(p.title() + " tripped at the kubelet's pace, though the samples between did not miss" + runForLonger)
 	}
-	// The very first request often warms the app up.
+	// Skip the first sample, which is often slow because the app is cold.
 	return p.undecidedMisses(p.raw[1:])
 }
 
-// undecidedMisses are too few to fail on, and too many to pass over.
+// undecidedMisses returns a doubt for misses that are too few to fail the probe, but too many to ignore.
 func (p *probe) undecidedMisses(t timeline) []conclusion {
 	counts := tallyOf(t, p.Settings.Timeout())
 	switch missedFor := report.Millis(counts.share) * report.MillisOf(t.totalWeight()); {
@@ -140,7 +140,7 @@ func (p *probe) undecidedMisses(t timeline) []conclusion {
 	case len(t) < leastSamplesWithMiss:
 		return doubt(fmt.Sprintf("%s missed in %d of only %s, too few to tell how often it does%s", p.title(), counts.misses(), words.Count(len(t), "sample"), runForLonger))
 	case p.stream.Serial && counts.misses() < leastMisses && counts.share > p.run.Gate.MaxMissRate && missedFor >= leastMisses*p.stream.Gap:
-		// A stream that never overlaps itself has one sample for a stall of any length.
+		// A serial stream records a stall of any length as a single miss.
 		return doubt(fmt.Sprintf("%s missed for %s of the time, in only %s%s", p.title(), words.Percent(counts.share), words.Count(counts.misses(), "sample"), runForLonger))
 	}
 	return nil

@@ -12,10 +12,10 @@ import (
 	"github.com/probebench/probebench/report"
 )
 
-// noticeableThrottling is the share of periods from which a CPU limit shapes latency.
+// noticeableThrottling is the share of throttled scheduler periods from which a CPU limit affects latency.
 const noticeableThrottling = 0.05
 
-// podDoubts are what the route to a pod could not show.
+// podDoubts returns the doubts that the cluster session recorded, and one for each probed container that restarted.
 func podDoubts(r *run) (all []conclusion) {
 	for _, reason := range lo.FromPtr(r.Pod).Doubts {
 		all = append(all, doubt(strings.TrimSuffix(reason, "."))...)

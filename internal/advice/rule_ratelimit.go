@@ -9,7 +9,7 @@ import (
 	"github.com/probebench/probebench/report"
 )
 
-// rateLimiting sorts a stream's 429s by whose doing they were.
+// rateLimiting splits a stream's 429s into those that the sampler caused and those that the kubelet would get too.
 type rateLimiting struct {
 	// bySampler counts those that came at the sampler's pace, or before the quota that it used had come back.
 	bySampler int
@@ -37,7 +37,7 @@ func (p *probe) withoutOwnRateLimits(samples []report.Sample) ([]report.Sample, 
 	}
 	var limiter rateLimiting
 	var passedAtPace, limitedUnderLoad bool
-	// The kubelet stream can meet the limit first, and the sampler then slows down before it does.
+	// The kubelet stream can meet the limit first, and the sampler then slows down without getting a 429 itself.
 	for _, sent := range p.stream.Kubelet {
 		for _, sample := range sent {
 			if stage := p.run.Stages[sample.Stage]; sample.RateLimited() && stage.Kind != report.StageHangTest {

@@ -12,7 +12,7 @@ import (
 	"github.com/probebench/probebench/targets"
 )
 
-// lateInWords is "41 of 300 probes (14% of the time) took over the 1 s timeout".
+// lateInWords is "41 of 300 probes (14% of the time) missed the 1 s timeout".
 func (p *probe) lateInWords(t timeline, counts tally) string {
 	return fmt.Sprintf("%d of %s (%s of the time) missed the %d s timeout",
 		counts.misses(), words.Count(len(t), "probe"), words.Percent(counts.share), p.Settings.TimeoutSeconds)
@@ -64,8 +64,8 @@ func overloadInWords(stage report.Stage, g growth) string {
 		loadInWords(stage.Load), words.Number(g.answerRate), g.span, words.Count(g.backlog, "request"))
 }
 
-// waitsInGrowingQueue tells a probe that the load's queue holds up from one
-// that stalls now and then, or is just as slow without it.
+// waitsInGrowingQueue reports whether the probe is late because of the load's growing
+// queue. It is false for one that only stalls now and then, or is as slow when idle.
 func (p *probe) waitsInGrowingQueue(index int) (growth, bool) {
 	stage, t, timeout := p.run.Stages[index], p.corrected.where(func(stage int) bool { return stage == index }), p.Settings.Timeout()
 	if len(stage.Ticks) == 0 || fellBehind(stage) || tallyOf(t, timeout).misses() == 0 {
@@ -113,13 +113,13 @@ func (p *probe) appPauses(onlyUnderLoad bool) (pauses []report.Span, found bool)
 
 func (p *probe) answeredTogether(episode timeline) bool {
 	if p.stream.Serial {
-		// It has one sample for each pause, and cannot tell that from one slow answer.
+		// A serial stream has one sample for each pause, which looks the same as one slow answer.
 		return len(episode) == 1 && p.measured(p.corrected).median().Duration() < p.Settings.Timeout()/4
 	}
 	if len(episode) < 2 {
 		return false
 	}
-	// Samples that were sent while the first was waiting.
+	// In one pause, every sample is sent before the first is answered.
 	firstAnswer := episode[0].Sent + episode[0].Finished
 	waiting := slices.IndexFunc(episode, func(s point) bool { return s.Sent >= firstAnswer })
 	if waiting >= 0 {

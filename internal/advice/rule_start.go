@@ -10,13 +10,13 @@ import (
 	"github.com/probebench/probebench/report"
 )
 
-// coldStart gives a container one finding about its start, on the probe that comes first.
+// coldStart gives a container one finding about its start, on the startup probe if that kills it, and otherwise on the probe that would.
 func coldStart(p *probe) []conclusion {
 	longest, startup := p.longestStart(), p.container.startup
 	switch {
 	case startup != nil && startup != p && startup.killedDuringStartup():
 	case p.killedDuringStartup():
-		return []conclusion{p.killed()}
+		return []conclusion{p.killedFinding()}
 	case p.guardsStart() && !p.neverPassed() && longest >= 1000 && p.run.withHeadroom(longest) > p.Settings.StartBudgetSeconds():
 		return []conclusion{{
 			Kind: findings.ThinMargin,
@@ -28,7 +28,7 @@ func coldStart(p *probe) []conclusion {
 	return nil
 }
 
-func (p *probe) killed() conclusion {
+func (p *probe) killedFinding() conclusion {
 	worst := slices.MaxFunc(p.Starts, func(a, b report.StartResult) int {
 		return cmp.Or(cmp.Compare(a.KillShare, b.KillShare), cmp.Compare(a.Settled, b.Settled))
 	})

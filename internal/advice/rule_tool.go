@@ -16,7 +16,7 @@ import (
 const (
 	// longPause is a pause of probebench that is long enough to hide a stall of the app.
 	longPause report.Millis = 500
-	// These are shares of a stage, and of the scheduler's periods.
+	// A run is in doubt above these: the share of a stage in which probebench was paused, and the share of scheduler periods in which it was throttled.
 	mostPaused, mostThrottled = 0.05, 0.1
 	// busyCores is the CPU use from which the goroutine that paces the load can be the limit.
 	busyCores = 0.85
@@ -27,7 +27,7 @@ func toolErrors(r *run) []conclusion {
 	var all []conclusion
 	for _, fault := range r.Faults {
 		if ended := lo.FromPtr(r.Ended); ended.Reason == report.EndTargetLost && fault.Start > ended.At {
-			continue // a tunnel ends with its pod
+			continue // the loss of the pod broke the tunnel, and earlyEnd reports that
 		}
 		kind, message := findings.Lookup(string(fault.ID)), words.Capitalised(fault.Message)
 		if fault.Count > 1 {
@@ -105,7 +105,7 @@ func earlyEnd(r *run) []conclusion {
 	case len(r.Probes) == 0:
 		return doubt("the run has no probe")
 	case !r.cutShort(), ended.Reason == report.EndNeverReady:
-		return nil // the probes' own conclusions say why
+		return nil // for an app that never answered, the probe rules give the reason
 	case ended.Reason == report.EndTargetLost:
 		return []conclusion{{Effect: findings.ToolError, Reason: cmp.Or(ended.Detail, "the pod went away in mid-run")}}
 	case ended.Reason == report.EndAppExited:

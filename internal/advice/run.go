@@ -24,7 +24,7 @@ type probe struct {
 	run       *run
 	container *container
 	stream    *report.Stream
-	// samples leaves out those that the app is not to blame for, and limiter says which met a rate limit.
+	// samples is the stream without the 429s that the sampler caused and the failures of an app that was going away. limiter counts the 429s.
 	samples []report.Sample
 	limiter rateLimiting
 	// judged selects the stages whose misses count against the probe.
@@ -32,10 +32,10 @@ type probe struct {
 	// raw is those stages as they were measured, and corrected the same without probebench's own pauses.
 	raw, corrected timeline
 
-	// failing says that the corrected timeline misses too often, or trips. It and longer are set by assess.
+	// failing says that the corrected timeline misses too often, or trips. It and timeoutProposal are set by assess.
 	failing bool
-	// longer is the advice that the latencies alone lead to, for a probe that is failing.
-	longer proposal
+	// timeoutProposal is the proposal of a longer timeout, for a probe that is failing.
+	timeoutProposal proposal
 }
 
 // container is the probes of one container. A role that the run lacks is nil.
@@ -50,7 +50,7 @@ func runOf(record *report.Record) *run {
 	for i := range record.Probes {
 		p := r.probeOf(&record.Probes[i])
 		name := [4]string{p.Namespace, p.Kind, p.Workload, p.Container}
-		// Two URLs on one port have the same name and role, and are no container.
+		// Two URLs on one port have the same name and role, so each gets a container of its own.
 		if c := byName[name]; c == nil || *c.slot(p.Role) != nil {
 			byName[name] = &container{}
 			r.containers = append(r.containers, byName[name])
@@ -85,7 +85,7 @@ func (r *run) probeOf(recorded *report.Probe) *probe {
 		p.judged = r.in(report.StageIdle)
 	}
 	p.raw = timelineOf(p.samples, r.Stages, p.judged)
-	p.corrected = p.raw.without(r.toolPauses, p.Settings.Timeout())
+	p.corrected = p.raw.withoutPauses(r.toolPauses, p.Settings.Timeout())
 	return p
 }
 
@@ -129,7 +129,7 @@ func (p *probe) neverPassed() bool {
 	return len(idle) > 0 && !idle.anyPassed()
 }
 
-// measured is the part of a timeline that the probe's figures are of: the measured stages, or else the idle one.
+// measured is the part of a timeline that the probe's figures describe: the measured stages, or else the idle one.
 func (p *probe) measured(t timeline) timeline {
 	if measured := t.where(p.run.in(report.StageMeasured)); len(measured) > 0 {
 		return measured
@@ -137,7 +137,7 @@ func (p *probe) measured(t timeline) timeline {
 	return t.where(p.run.in(report.StageIdle))
 }
 
-// fails is the test that both today's settings and the recommended ones are put to.
+// fails reports whether the probe misses too often or trips with these settings, be they current or recommended.
 func (p *probe) fails(t timeline, settings targets.Settings) bool {
 	return missesTooOften(t, settings.Timeout(), p.run.Gate) || t.model().Replay(p.Role, settings).TripShare > 0
 }

@@ -23,13 +23,13 @@ func (r *run) stageConclusions(index int) []conclusion {
 		if p.Role == targets.Startup || p.Skipped != nil || p.neverPassed() {
 			continue
 		}
-		// A search goes by a step's failures alone, since it must choose.
+		// A search step ignores doubts about a probe, since an inconclusive step would end the search.
 		if own := p.stageConclusions(index); stage.Kind != report.StageLimitStep || r.verdictOf(own) == report.Fail {
 			all = append(all, own...)
 		}
 	}
 	switch {
-	case r.cutShort() && (r.Ended.At <= stage.End || stage.Kind == report.StageLimitStep && index >= len(r.Stages)-2):
+	case r.cutShort() && (r.Ended.At <= stage.End || stage.Kind == report.StageLimitStep && r.Ended.Reason != report.EndStageFailed && index >= len(r.Stages)-2):
 		all = append(all, conclusion{Effect: lo.Ternary(stage.Kind == report.StageLimitStep, findings.ToolError, findings.Doubt)})
 	case stage.Load != nil && stage.Kind == report.StageLimitStep:
 		all = append(all, r.stepLoad(index)...)
@@ -42,7 +42,7 @@ func (r *run) stageConclusions(index int) []conclusion {
 // stageConclusions judge the probe in one stage alone.
 func (p *probe) stageConclusions(index int) []conclusion {
 	raw, kind := p.stage(index), p.run.Stages[index].Kind
-	switch corrected := raw.without(p.run.toolPauses, p.Settings.Timeout()); {
+	switch corrected := raw.withoutPauses(p.run.toolPauses, p.Settings.Timeout()); {
 	case p.fails(corrected, *p.Settings), kind == report.StageIdle && p.neverPassed(),
 		kind == report.StageLimitStep && p.undecidedMisses(corrected) != nil:
 		return []conclusion{{Effect: findings.Fail}}

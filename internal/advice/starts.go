@@ -35,10 +35,10 @@ func (p *probe) guardsStart() bool {
 }
 
 // startSettings are the probe's own, with any longer timeout that it needs: a check
-// that is too slow at all times has that finding, and is no fault of the start.
+// that is always too slow gets its own finding, and must not also count as a slow start.
 func (p *probe) startSettings() targets.Settings {
 	settings := *p.Settings
-	settings.TimeoutSeconds = cmp.Or(p.longer.settings, p.Settings).TimeoutSeconds
+	settings.TimeoutSeconds = cmp.Or(p.timeoutProposal.settings, p.Settings).TimeoutSeconds
 	return settings
 }
 
@@ -76,7 +76,7 @@ func (p *probe) assessStarts() {
 	}
 }
 
-// settledAt is the answer after which no sample missed, or 0.
+// settledAt is the time of the answer after which no sample missed, or 0 if the last sample failed.
 func settledAt(t timeline, timeout time.Duration) report.Millis {
 	i := len(t) - 1
 	for i > 0 && !t[i].misses(timeout) {
@@ -103,7 +103,7 @@ func (p *probe) stillStarting() bool {
 	return lo.FromPtr(p.run.Ended).Reason == report.EndNeverReady && p.neverPassed() && (last.CutOff || last.Cause == prober.CauseRefused)
 }
 
-// killedDuringStartup does not hold for a probe that would fail on a running app too.
+// killedDuringStartup reports whether a replayed start ends in a kill. It is false for a probe that never passes on the running app either.
 func (p *probe) killedDuringStartup() bool {
 	return slices.ContainsFunc(p.Starts, func(start report.StartResult) bool { return start.KillShare > 0 }) && (!p.neverPassed() || p.stillStarting())
 }

@@ -29,7 +29,7 @@ func (s point) end() report.Millis { return report.MillisOf((s.Sent + s.Finished
 type timeline []point
 
 // timelineOf weights the samples of some stages, each by the time until the
-// next was sent. Counting them alike would miss the very stalls that thinned the stream.
+// next was sent. Equal weights would undercount stalls, in which fewer samples are sent.
 func timelineOf(samples []report.Sample, stages []report.Stage, include func(stage int) bool) timeline {
 	var t timeline
 	for i, s := range samples {
@@ -115,9 +115,9 @@ func (t timeline) totalWeight() time.Duration {
 	return t.length() - t[0].at
 }
 
-// without takes probebench's own pauses out of each late sample, and passes one
+// withoutPauses takes probebench's own pauses out of each late sample, and passes one
 // that was given up before the timeout had run out. What still misses is the app's doing.
-func (t timeline) without(pauses []report.Span, timeout time.Duration) timeline {
+func (t timeline) withoutPauses(pauses []report.Span, timeout time.Duration) timeline {
 	corrected := slices.Clone(t)
 	for i := range corrected {
 		s := &corrected[i]

@@ -10,12 +10,12 @@ import (
 // deepPile is the number of samples in flight from which a new one may be waiting for the others.
 const deepPile = 8
 
-// serializeCrowded finds the streams whose samples waited far longer than the
+// serializeCrowded finds the streams whose samples queued behind each other, and waited far longer than the
 // load did in a stage, and has them send one at a time from now on.
 func (r *run) serializeCrowded(stage int) (found bool) {
 	loadWait, known := longestLoadWait(r.record.Stages[stage])
 	for _, s := range r.active {
-		if known && climbingWait(s.since(stage, 0)) > max(2*loadWait, s.timeout()/2) {
+		if known && climbingWait(s.inStageSince(stage, 0)) > max(2*loadWait, s.timeout()/2) {
 			s.mu.Lock()
 			s.crowded, found = true, true
 			s.mu.Unlock()

@@ -8,15 +8,15 @@ import (
 	"github.com/probebench/probebench/report"
 )
 
-// driver holds a stage's load to its shape, follows it, and lets the guard take it off.
+// driver sets a stage's load, records its counts as ticks, and stops it when the guard says so.
 type driver struct {
 	*sampling
 	shape load.Shape
 	start time.Time
-	// full is when the load reached its shape, and off says that it has been taken off again.
-	full time.Time
-	off  bool
-	// firstEnd is how long it took for a request to end.
+	// fullAt is when the load reached its shape, and off says that it has been taken off again.
+	fullAt time.Time
+	off    bool
+	// firstEnd is the time from the start of the stage until the first load request ended.
 	firstEnd time.Duration
 
 	// These are the load's counts when the stage began, when the latest tick ended, and now.
@@ -27,7 +27,7 @@ type driver struct {
 
 func (r *run) newDriver(g *sampling, shape load.Shape) *driver {
 	now := time.Now()
-	d := &driver{sampling: g, shape: shape, start: now, full: now, tickedAt: now, leastBacklog: math.MaxInt64, off: r.load == nil}
+	d := &driver{sampling: g, shape: shape, start: now, fullAt: now, tickedAt: now, leastBacklog: math.MaxInt64, off: r.load == nil}
 	if r.driver = d; d.off {
 		return d
 	}
@@ -37,7 +37,7 @@ func (r *run) newDriver(g *sampling, shape load.Shape) *driver {
 		r.guard = newGuard(r.Plan, d.reading().at)
 	}
 	if r.guard != nil {
-		r.guard.aim(shape, d.reading())
+		r.guard.setGoal(shape, d.reading())
 		shape = r.guard.shape()
 	}
 	r.load.Set(shape)
@@ -63,13 +63,13 @@ func (d *driver) drive(status Status, length func() time.Duration) {
 			return
 		}
 		if isOver(d.ctx) {
-			d.takeOff()
+			d.stopLoad()
 		}
 		stopped := d.poll()
 		if stopped != "" {
 			d.run.record.Stages[d.stage].Stopped = stopped
 		}
-		if sending && (stopped != "" || isOver(d.ctx) || time.Since(d.full) >= status.Length && (d.kind != report.StageLimitStep || d.canTell())) {
+		if sending && (stopped != "" || isOver(d.ctx) || time.Since(d.fullAt) >= status.Length && (d.kind != report.StageLimitStep || d.canTell())) {
 			sending = false
 			d.stopSending()
 		}
@@ -78,7 +78,7 @@ func (d *driver) drive(status Status, length func() time.Duration) {
 
 func (d *driver) reading() reading { return reading{time.Since(d.run.origin), d.latest} }
 
-func (d *driver) takeOff() {
+func (d *driver) stopLoad() {
 	if !d.off {
 		d.closeTick()
 		d.run.load.Set(load.Shape{})
@@ -106,16 +106,16 @@ func (d *driver) poll() report.StopReason {
 	}
 
 	if guard.ramping() {
-		d.full = time.Now()
+		d.fullAt = time.Now()
 	}
 	before := guard.shape()
 	stopped := guard.check(d.reading(), d.run.active)
-	if d.full.Sub(d.start) > longestRamp {
+	if d.fullAt.Sub(d.start) > longestRamp {
 		stopped = report.StopBacklog
 	}
 	switch {
 	case stopped != "":
-		d.takeOff()
+		d.stopLoad()
 	case guard.shape() != before:
 		d.run.load.Set(guard.shape())
 	}

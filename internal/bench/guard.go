@@ -22,7 +22,7 @@ const (
 	promptProbe = 250 * time.Millisecond
 )
 
-// guard keeps the load from getting a live pod restarted. Its times are the run's.
+// guard keeps the load from getting a live pod restarted. Its times count from the start of the run.
 //
 // Stopping the load does not empty the app's queue, so the guard also limits
 // the requests in flight, and raises that limit only as the app shows that it
@@ -31,7 +31,7 @@ type guard struct {
 	plan Plan
 	// halfTrip is half of the shortest time in which the kubelet can act.
 	halfTrip time.Duration
-	// timeout is the shortest of the live probes.
+	// timeout is the shortest timeout of the live probes, and no more than the time in which the kubelet can act.
 	timeout time.Duration
 	began   time.Duration
 
@@ -68,8 +68,8 @@ func newGuard(plan Plan, now time.Duration) *guard {
 	return g
 }
 
-// aim begins a stage. A heavier load starts from what is in flight now.
-func (g *guard) aim(goal load.Shape, now reading) {
+// setGoal sets the load of a new stage. The limit restarts at twice the requests now in flight.
+func (g *guard) setGoal(goal load.Shape, now reading) {
 	if goal == g.goal {
 		return
 	}
@@ -154,7 +154,7 @@ type probeHealth struct {
 	missedFor time.Duration
 	// slowed says that a probe is waiting in a queue.
 	slowed bool
-	// sparse says that some stream is too thin to show that promptly.
+	// sparse says that some stream's samples are more than a timeout apart, so slowed may lag.
 	sparse bool
 	// promptAt is the time since which every stream has sent a sample that came back at once.
 	promptAt time.Duration
@@ -182,7 +182,7 @@ func (g *guard) timeoutOf(s *stream) time.Duration {
 	return cmp.Or(lo.Min(timeouts), g.timeout)
 }
 
-// sentSince goes across stages, since the kubelet's count does.
+// sentSince returns the entries of all stages from some time on, since the kubelet's count of failures spans stages.
 func (s *stream) sentSince(from report.Millis) []entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()

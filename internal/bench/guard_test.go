@@ -50,7 +50,7 @@ func (p *guardedPod) reading() reading {
 // run is one stage.
 func (p *guardedPod) run(goal load.Shape, length time.Duration) {
 	const tick = 10 * time.Millisecond
-	p.guard.aim(goal, p.reading())
+	p.guard.setGoal(goal, p.reading())
 	for end := p.now + length; p.now < end && p.stopped == ""; p.now += tick {
 		p.due += goal.Rate * tick.Seconds()
 		room := p.guard.limit - len(p.ends) + int(p.reading().Answered)

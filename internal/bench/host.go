@@ -13,8 +13,8 @@ import (
 	"github.com/probebench/probebench/targets"
 )
 
-// hostCheck names one check of the Host header, so that it is not made again.
-// After a pass it has no kind and no status.
+// hostCheck identifies a check of the Host header, so that it is not made again.
+// kind and status are those of the failure that prompted it, and zero if a pass did.
 type hostCheck struct {
 	made   bool
 	kind   report.StageKind

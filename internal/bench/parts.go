@@ -12,7 +12,7 @@ import (
 
 // Prober sends one container's probes. [prober.Prober] is one.
 type Prober interface {
-	// Probe is one pass of the kubelet, with its retries.
+	// Probe sends one probe as the kubelet does, with its retries.
 	Probe(ctx context.Context, request targets.Request, timeout time.Duration) (prober.Result, error)
 	// Sample is one attempt that waits past timeout, up to limit.
 	Sample(ctx context.Context, request targets.Request, timeout, limit time.Duration) (prober.Result, error)

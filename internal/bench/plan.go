@@ -28,7 +28,7 @@ type Probe struct {
 	Prober Prober
 	// Skip is the reason not to send it.
 	Skip string
-	// StandIn says that its requests name [report.StandInIP].
+	// StandIn says that its requests use [report.StandInIP] in place of a pod's IP.
 	StandIn bool
 	// GuardOnly says that it is sent only so that the guard sees it fail. It stays out of the record.
 	GuardOnly bool
@@ -68,7 +68,7 @@ type Plan struct {
 	Live    []targets.Probe
 	Disrupt bool
 
-	// Progress is told how things stand, when a stage begins and a few times a second.
+	// Progress is called when a stage begins, and a few times a second.
 	Progress func(Status)
 }
 
@@ -76,7 +76,7 @@ type Plan struct {
 type Stage interface {
 	// Outline says what the stage would do in a plan.
 	Outline(Plan) Outline
-	// run returns an error only for bad input, which makes the run void.
+	// run returns an error only if the app or the load cannot be started. The run then has no record.
 	run(ctx context.Context, r *run) error
 }
 
@@ -117,7 +117,7 @@ func (p Plan) longestGap() time.Duration {
 	return gap * 3 / 2
 }
 
-// Status is how a run stands.
+// Status is the progress of a run.
 type Status struct {
 	// Stage counts up through the run, and Title says what it does.
 	Stage int

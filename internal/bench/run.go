@@ -20,7 +20,7 @@ const (
 	leastSamples = 5
 	// leastMisses is the fewest misses that fail a stage.
 	leastMisses = 3
-	// longestStretch bounds a stage that goes on to get enough samples.
+	// longestStretch is the longest that a stage is extended to in order to get enough samples.
 	longestStretch = 10 * time.Minute
 )
 
@@ -40,7 +40,7 @@ type run struct {
 	driver *driver
 	// draining outlives the run's context by drainGrace. Probes in flight run on it.
 	draining context.Context
-	// stagesBegun includes the waits, which are not in the record.
+	// stagesBegun numbers the stages for Progress. It also counts WaitReady, which is not in the record.
 	stagesBegun int
 
 	faultsMu sync.Mutex
@@ -157,7 +157,7 @@ func (g *sampling) report(status Status) {
 	status.Stage, status.Kind = r.stagesBegun, g.kind
 	now := r.now()
 	for _, s := range r.active {
-		entries := s.since(g.stage, now-progressWindow)
+		entries := s.inStageSince(g.stage, now-progressWindow)
 		for _, e := range entries {
 			status.Samples++
 			status.Slowest = max(status.Slowest, e.waited(now))

@@ -17,7 +17,7 @@ import (
 // unrecorded is the stage of samples that only ask whether the app is up yet.
 const unrecorded = -1
 
-// sampling is the probes of one stage.
+// sampling runs the goroutines that send probes during one stage.
 type sampling struct {
 	run   *run
 	stage int
@@ -109,7 +109,7 @@ func (g *sampling) sample(s *stream, paceOf func(*stream) pace) {
 	})
 }
 
-// jitteredGap keeps the samples from coinciding with the app's own rhythms.
+// jitteredGap randomises the gap, so that the samples do not line up with periodic work in the app.
 func (p pace) jitteredGap() time.Duration {
 	if p.asKubelet || p.gap == 0 {
 		return p.gap

@@ -12,7 +12,7 @@ import (
 )
 
 // HangTest freezes the app and probes it at the kubelet's pace only, since a
-// faster one would fill the listen queue and so fail a probe that is blind.
+// faster one would fill the listen queue, and so fail a TCP probe that the kubelet would see pass.
 type HangTest struct {
 	Length  time.Duration
 	Freezer Freezer
@@ -23,7 +23,7 @@ func (stage HangTest) Outline(plan Plan) Outline {
 	return Outline{fmt.Sprintf("Probing the frozen app, up to %s", stage.Length), stage.Length, stage.Length + plan.longestProbe()}
 }
 
-// run keeps the record where the app cannot be frozen: the earlier stages still hold.
+// run records a failure to freeze or thaw as the run's ending, not as an error, so that the earlier stages are kept.
 func (stage HangTest) run(ctx context.Context, r *run) error {
 	err := stage.Freezer.Freeze(ctx)
 	if err == nil {
@@ -43,7 +43,7 @@ func (stage HangTest) probeFrozen(ctx context.Context, r *run) {
 	for _, s := range r.active {
 		for _, m := range s.afterStart() {
 			untripped.Add(1)
-			// The last tick falls just before the thaw, so a check that allows some age gets all of the time.
+			// The last tick falls just before the thaw, so a check of a heartbeat's age has the whole stage to notice.
 			m.nextTick = frozen.Add(max(stage.Length-2*pollEvery, 0) % m.Settings.Period())
 			worker := kubelet.NewWorker(m.Role, m.Settings)
 			g.probeAsKubelet(s, m, func(result prober.Result) bool {

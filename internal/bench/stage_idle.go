@@ -12,7 +12,7 @@ import (
 )
 
 // Idle probes the app without load, which keeps a wrong path or port from
-// being blamed on load. A request that no timeout could save is not sent after it.
+// being blamed on load. A request that never passes here is left out of the later stages.
 type Idle struct {
 	Length time.Duration
 	// IgnoreHost goes on with a request that passes here, though it would not with the kubelet's Host header.
@@ -37,13 +37,13 @@ func (stage Idle) run(ctx context.Context, r *run) error {
 		return time.Since(start) >= stage.Length && (!wanting || time.Since(start) >= longestStretch)
 	})
 
-	// The kubelet sends a startup probe no later than this.
+	// Drop the streams that have only startup probes: the kubelet does not send those to a running app.
 	r.active = slices.DeleteFunc(r.active, func(s *stream) bool { return len(s.afterStart()) == 0 })
 	if len(r.active) == 0 {
 		return nil
 	}
 	r.active = slices.DeleteFunc(r.active, func(s *stream) bool {
-		return s.hostRejected() && !stage.IgnoreHost || !slices.ContainsFunc(s.since(g.stage, 0), entry.canPass)
+		return s.hostRejected() && !stage.IgnoreHost || !slices.ContainsFunc(s.inStageSince(g.stage, 0), entry.canPass)
 	})
 	if len(r.active) == 0 {
 		r.record.Ended = &report.Ending{At: r.now(), Reason: lo.Ternary(r.neverAnswered, report.EndNeverReady, report.EndHopeless)}
@@ -51,7 +51,7 @@ func (stage Idle) run(ctx context.Context, r *run) error {
 	return nil
 }
 
-// paceOf hurries a slow stream, so that it gets enough samples within the stage.
+// paceOf shortens the gap of a slow stream, so that it gets enough samples within the stage.
 func (stage Idle) paceOf(s *stream) pace {
 	p := s.pace()
 	if !s.quietUntil().IsZero() {
@@ -65,7 +65,7 @@ func (stage Idle) paceOf(s *stream) pace {
 }
 
 func (r *run) needsIdleSamples(s *stream, stage int) bool {
-	sent := s.since(stage, 0)
+	sent := s.inStageSince(stage, 0)
 	first, _ := lo.Find(sent, func(e entry) bool { return e.done })
 	// A prober that cannot send would keep the stage open for ever.
 	r.faultsMu.Lock()

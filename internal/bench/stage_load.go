@@ -104,7 +104,7 @@ func (r *run) takeLoad() {
 	if err != nil {
 		r.addFault(report.Fault{ID: report.GeneratorLimit, Message: err.Error(), Remedy: "Run it again, with room in the cluster for the load pods."}, d.start)
 	}
-	// The moments between two stages would blur a rate that was asked for exactly.
+	// Use the rate that was asked for: the generator's mean is skewed by the time between two stages.
 	figures.OfferedRate = d.shape.Rate
 	r.record.Stages[d.stage].Load, r.driver = &figures, nil
 }

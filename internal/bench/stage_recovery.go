@@ -18,7 +18,7 @@ const longestRest = 2 * time.Minute
 // Recovery takes the load off, and shows what the app's queue does to later probes.
 type Recovery struct{ Length time.Duration }
 
-// recoveryExtension is for probes that have just begun to miss when the stage would end.
+// recoveryExtension lengthens the stage if a probe has just begun to miss, so that there are enough samples to judge it.
 const recoveryExtension = leastMisses * longestGap
 
 // Outline implements [Stage].
@@ -50,7 +50,7 @@ func (r *run) rest(ctx context.Context) (recovered bool) {
 	start := time.Now()
 	r.withoutLoad(ctx, 0, func(stage int) bool {
 		recovered = lo.EveryBy(r.active, func(s *stream) bool {
-			last := lo.LastOrEmpty(s.since(stage, 0))
+			last := lo.LastOrEmpty(s.inStageSince(stage, 0))
 			return last.done && !last.misses(r.now(), s.timeout())
 		})
 		return recovered && r.load.Counts().Backlog() <= 0 || time.Since(start) > longestRest

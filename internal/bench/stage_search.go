@@ -62,7 +62,7 @@ func (s *bounds) next(rate float64, held bool, least float64) float64 {
 func (stage Search) run(ctx context.Context, r *run) error {
 	defer r.endLoad()
 	if r.driver != nil {
-		r.rest(ctx) // from the warm-up
+		r.rest(ctx) // let the app recover from the warm-up
 	}
 	length, shape := cmp.Or(stage.Length, defaultStepLength), stage.Shape
 	// With fewer than four requests in a step, no queue can show.
@@ -87,7 +87,7 @@ func (stage Search) run(ctx context.Context, r *run) error {
 // canTell says that a step has lasted long enough to hold or break. Until the
 // first requests end, those of a slow route pile up just as a queue does.
 func (d *driver) canTell() bool {
-	sparse := slices.ContainsFunc(d.run.active, func(s *stream) bool { return len(s.since(d.stage, 0)) < leastSamples })
+	sparse := slices.ContainsFunc(d.run.active, func(s *stream) bool { return len(s.inStageSince(d.stage, 0)) < leastSamples })
 	elapsed := time.Since(d.start)
 	return d.firstEnd > 0 && elapsed >= 4*d.firstEnd && !sparse || elapsed >= longestRest
 }

@@ -84,7 +84,7 @@ func (s *stream) pollingPace(stage int, now report.Millis) pace {
 		return s.pace()
 	}
 	gap := shortestGap
-	if recent := s.since(stage, now-report.MillisOf(shortestCap)); len(recent) > 0 {
+	if recent := s.inStageSince(stage, now-report.MillisOf(shortestCap)); len(recent) > 0 {
 		took := recent[len(recent)-1].Finished.Duration()
 		gap = min(max(gapFactor*took, shortestGap), slowestPoll)
 	}
@@ -94,7 +94,7 @@ func (s *stream) pollingPace(stage int, now report.Millis) pace {
 // steadyFor says whether the stream has answered yet, and for how long without a stall.
 func (s *stream) steadyFor(stage int, now report.Millis) (steady time.Duration, answered bool) {
 	const forever = time.Duration(1 << 62)
-	entries := s.since(stage, 0)
+	entries := s.inStageSince(stage, 0)
 	if s.hostRejected() || slices.ContainsFunc(entries, func(e entry) bool { return e.Cause == prober.CauseBadRequest }) {
 		return forever, true // waiting will not change it
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// gapFactor × the idle latency is the gap between samples, which keeps them from causing what they measure.
+	// gapFactor × the idle latency is the gap between samples, so that the samples do not load the app themselves.
 	gapFactor   = 20
 	shortestGap = 100 * time.Millisecond
 	longestGap  = 10 * time.Second
@@ -36,7 +36,7 @@ type member struct {
 	nextTick time.Time
 }
 
-// entry is a sample from the moment that it is sent.
+// entry is a sample that has been sent, and may still be in flight.
 type entry struct {
 	report.Sample
 	done, dropped bool
@@ -48,18 +48,18 @@ type stream struct {
 	// fixedGap is set by a sample rate; kubeletOnly says that the rate is 0.
 	fixedGap    time.Duration
 	kubeletOnly bool
-	// leastGap spares a live pod an exec probe more often than its period.
+	// leastGap keeps an exec probe from running in a live pod more often than once a period.
 	leastGap time.Duration
-	// due belongs to the goroutine that samples.
+	// due is when the next sample is to be sent. Only the sampling goroutine uses it during a stage.
 	due time.Time
 
 	mu      sync.Mutex
 	request targets.Request
 	entries []entry
 	kubelet map[string][]report.Sample
-	// least is the latency of the fastest idle sample that passed, or of any if none has.
-	least  time.Duration
-	passed bool
+	// fastestIdle is the latency of the fastest idle sample that passed, or of any if none has.
+	fastestIdle time.Duration
+	passed      bool
 	// crowded says that samples have queued behind each other.
 	crowded bool
 	// limitedAt is when the first 429 came.
@@ -163,9 +163,9 @@ func (s *stream) pace() pace {
 	}
 	gap := s.fixedGap
 	if gap == 0 {
-		gap = min(max(gapFactor*s.least, shortestGap), longestGap)
+		gap = min(max(gapFactor*s.fastestIdle, shortestGap), longestGap)
 	}
-	return pace{gap: max(gap, s.leastGap), serial: !s.passed || s.least > slowCheck || s.crowded || s.leastGap > 0}
+	return pace{gap: max(gap, s.leastGap), serial: !s.passed || s.fastestIdle > slowCheck || s.crowded || s.leastGap > 0}
 }
 
 // quietUntil is the end of the period of silence after a 429.
@@ -206,8 +206,8 @@ func (s *stream) close(index int, result prober.Result, idle bool) {
 	s.noteRateLimit(e.Sample)
 
 	took, passed := result.Timing.Finished, result.Outcome.Passed()
-	if idle && (s.least == 0 || passed && !s.passed || passed == s.passed && took < s.least) {
-		s.least, s.passed = max(took, 1), passed
+	if idle && (s.fastestIdle == 0 || passed && !s.passed || passed == s.passed && took < s.fastestIdle) {
+		s.fastestIdle, s.passed = max(took, 1), passed
 	}
 }
 
@@ -236,8 +236,8 @@ func completed(sample report.Sample, result prober.Result) report.Sample {
 	return sample
 }
 
-// since returns the entries of a stage that were sent from some time on.
-func (s *stream) since(stage int, from report.Millis) []entry {
+// inStageSince returns the entries of a stage that were sent from some time on.
+func (s *stream) inStageSince(stage int, from report.Millis) []entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	first := len(s.entries)
@@ -262,12 +262,12 @@ func (e entry) misses(now report.Millis, timeout time.Duration) bool {
 	return kubelet.MissOf(e.Result(), timeout) != kubelet.NoMiss
 }
 
-// canPass says that some timeout, or a slower pace, could make a pass of the entry.
+// canPass says that the entry passed, however late, or got a 429 that a slower pace might avoid.
 func (e entry) canPass() bool { return e.Outcome.Passed() || e.RateLimited() }
 
-// beganToMiss says that the latest sample of a stage missed, and too few before it to fail on.
+// beganToMiss says that the latest sample of a stage missed, but that the stage has too few misses to fail.
 func (s *stream) beganToMiss(stage int, now report.Millis) bool {
-	entries := s.since(stage, 0)
+	entries := s.inStageSince(stage, 0)
 	missed := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !e.misses(now, s.timeout()) })
 	return len(missed) > 0 && len(missed) < leastMisses && missed[len(missed)-1].Sent == entries[len(entries)-1].Sent
 }

@@ -91,16 +91,22 @@ func (e *prepared) jobSpec(ctx context.Context, followed bool) (job.Spec, error)
 
 // handTo puts the spec into a Job's arguments, or into its Secret where it has a secret or the contents of a file.
 func (s Spec) handTo(spec *job.Spec) error {
-	const file = "spec.json"
+	ship := func(flag, prefix string, data []byte) {
+		if len(data) > 0 {
+			spec.Files[flag], spec.Args = data, append(spec.Args, "--"+flag+"="+prefix+path.Join(job.FilesDir, flag))
+		}
+	}
+	ship("load-body", "@", s.Load.Body)
+	ship("protoset", "", s.Load.Protoset)
 	data, err := json.Marshal(s)
-	if len(data)+len(spec.Files[job.KeyFile]) > MaxSpecSize {
-		return fmt.Errorf("the Job's headers and files come to %d KiB, and a Secret holds 1 MiB; --load-pods without --in-cluster takes a larger body", len(data)>>10)
+	if s.HasSecrets || s.Targets.FromFiles || s.Baseline != nil {
+		ship(SpecFlag, "@", data)
+	} else {
+		spec.Args = append(spec.Args, "--"+SpecFlag+"="+string(data))
 	}
-	value := string(data)
-	if s.HasSecrets || s.Targets.FromFiles || len(s.Load.Protoset) > 0 || s.Baseline != nil {
-		spec.Files[file], value = data, "@"+path.Join(job.FilesDir, file)
+	if size := len(bytes.Join(lo.Values(spec.Files), nil)); size > MaxSpecSize {
+		return fmt.Errorf("the Job's headers and files come to %d KiB, and a Secret holds 1 MiB; --load-pods without --in-cluster takes a larger body", size>>10)
 	}
-	spec.Args = append(spec.Args, "--"+SpecFlag+"="+value)
 	return err
 }
 

@@ -34,7 +34,8 @@ type Load struct {
 	Method                    string
 	Protocol                  *string
 	Timeout                   *time.Duration
-	Body, Protoset            []byte
+	// A Job gets these as files of their own, since JSON would make them a third larger.
+	Body, Protoset []byte `json:"-"`
 }
 
 func (s Spec) validateLoad() error {

@@ -106,7 +106,7 @@ func (e *prepared) newRecord(command report.Command) *report.Record {
 		}
 		record.Probes = append(record.Probes, probe)
 		for _, finding := range found[i] {
-			switch tested := findings.Lookup(string(finding.ID)).RunTests; {
+			switch tested := findings.Lookup(string(finding.ID)).CheckedByRun; {
 			case command == report.CommandLint:
 			case finding.Severity != report.SeverityError, tested && command == report.CommandProbe:
 				continue

@@ -44,7 +44,7 @@ func (s Spec) validateTiming() error {
 		checkLength("--idle", lo.FromPtr(t.Idle), 0), checkLength("--warmup", t.Warmup, 0), checkLength("--recovery", lo.FromPtr(t.Recovery), 0),
 		checkLength("--wait-ready", lo.FromPtr(t.WaitReady), 0), checkLength("--hang-test", t.HangTest, 0),
 		checkLength("--duration", lo.FromPtrOr(t.Duration, shortestStage), shortestStage), checkRange("--starts", t.Starts, 1, mostStarts),
-		checkRange("a --sample-rate other than 0", lo.EmptyableToPtr(lo.FromPtr(t.SampleRate)), leastRate, mostSampleRate),
+		checkRange("--sample-rate, unless it is 0,", lo.EmptyableToPtr(lo.FromPtr(t.SampleRate)), leastRate, mostSampleRate),
 	)
 }
 

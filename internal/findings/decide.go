@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Effect is what a conclusion does to a verdict. A later one outranks an earlier one.
+// Effect is what a conclusion does to a verdict. The effects are in rising order, and the highest decides.
 type Effect int
 
 const (
@@ -32,7 +32,7 @@ type Conclusion struct {
 	Probe, Place string
 	// Severity is empty for the kind's usual one.
 	Severity Severity
-	// Inferred says that the cause is the likeliest reading of what was seen.
+	// Inferred says that the cause was deduced, and not observed.
 	Inferred                 bool
 	Message, Remedy, Snippet string
 
@@ -40,7 +40,7 @@ type Conclusion struct {
 	Effect Effect
 	// Reason is a clause for the summary. That of a failing probe follows the words "The liveness probe".
 	Reason string
-	// NoAdvice says why no setting helps.
+	// NoAdvice is the reason why no probe setting helps, or empty if one may.
 	NoAdvice string
 	// Note says what the run could not see.
 	Note string
@@ -48,17 +48,17 @@ type Conclusion struct {
 	Waived bool
 }
 
-// Decision is what comes of a set of conclusions.
+// Decision is the verdict on a set of conclusions.
 type Decision struct {
 	Effect
-	// Standing has the conclusions that were not withdrawn or superseded, the weightiest first.
+	// Standing has the conclusions that were not withdrawn, the weightiest first.
 	Standing []Conclusion
 }
 
 // Decide gives the verdict of a run, a stage, a step or a probe.
 //
 // An error fails unless its id is waived, and that is all that a waiver does:
-// it hides no probe that missed, and lifts no doubt.
+// a conclusion's own Effect, such as that of missed probes or of a doubt, still counts.
 func Decide(conclusions []Conclusion, waived ...string) Decision {
 	var d Decision
 	conclusions = slices.Clone(conclusions)
@@ -67,7 +67,7 @@ func Decide(conclusions []Conclusion, waived ...string) Decision {
 		if c.Kind != nil {
 			c.Severity, c.Waived = cmp.Or(c.Severity, c.Kind.Severity), slices.Contains(waived, c.Kind.ID)
 		}
-		if c.blocks() {
+		if c.Severity == Error && !c.Waived {
 			c.Effect = max(c.Effect, Fail)
 		}
 		d.Effect = max(d.Effect, c.Effect)
@@ -76,11 +76,9 @@ func Decide(conclusions []Conclusion, waived ...string) Decision {
 		conclusions = slices.DeleteFunc(conclusions, func(c Conclusion) bool { return c.Kind != nil && c.Kind.Source == Samples })
 	}
 	for _, c := range conclusions {
-		if slices.ContainsFunc(conclusions, c.isSupersededBy) {
-			continue
-		}
-		// A finding about the whole run is given once, and its further reasons stay.
-		if c.Probe == "" && slices.ContainsFunc(d.Standing, func(other Conclusion) bool { return other.Probe == "" && other.Kind == c.Kind }) {
+		// A finding that is superseded, or given for the whole run already, is left out. Its effect stays.
+		given := c.Probe == "" && c.Effect != ToolError && slices.ContainsFunc(d.Standing, func(other Conclusion) bool { return other.Probe == "" && other.Kind == c.Kind })
+		if given || slices.ContainsFunc(conclusions, c.isSupersededBy) {
 			c.Kind = nil
 		}
 		d.Standing = append(d.Standing, c)
@@ -89,17 +87,15 @@ func Decide(conclusions []Conclusion, waived ...string) Decision {
 	return d
 }
 
-func (c Conclusion) blocks() bool { return c.Severity == Error && !c.Waived }
-
-// isSupersededBy also lets an error stand for a warning of its own kind.
+// isSupersededBy says that other is an unwaived error that is the cause of c, or a more severe finding of the same kind.
 func (c Conclusion) isSupersededBy(other Conclusion) bool {
-	return other.blocks() && c.Kind != nil && (c.Probe == other.Probe || c.Probe == "") &&
+	return other.Severity == Error && c.Kind != nil && (c.Probe == other.Probe || c.Probe == "") &&
 		(slices.Contains(other.Kind.Supersedes, c.Kind) || other.Kind == c.Kind && c.Severity != Error)
 }
 
 func (c Conclusion) weight() int {
 	switch {
-	case c.Waived:
+	case c.Waived && c.Effect == NoEffect:
 		return -2
 	case c.Severity == Note:
 		return -1

@@ -26,11 +26,11 @@ func TestDecide(t *testing.T) {
 		{"a waiver lifts no doubt", all{rejected}, "load-rejected", "inconclusive", "load-rejected"},
 		{"a fail outranks a doubt", all{rejected, host}, "", "fail", "host-rejected load-rejected"},
 		{"the cause stands for its effect", all{missed, host}, "", "fail", "host-rejected"},
-		{"unless it is waived", all{host, missed}, "host-rejected", "fail", "fails-when-idle host-rejected"},
-		{"or of another probe", all{missed, {Kind: HostRejected, Probe: "b"}}, "", "fail", "fails-when-idle host-rejected"},
+		{"and its waiver does not hide that", all{host, missed}, "host-rejected", "fail", "host-rejected"},
+		{"but not on another probe", all{missed, {Kind: HostRejected, Probe: "b"}}, "", "fail", "fails-when-idle host-rejected"},
 		{"an error stands for its warning", all{{Kind: Overload, Severity: Warning}, {Kind: Overload, Probe: "a"}}, "", "fail", "overload"},
 		{"a finding about the run is given once", all{rejected, rejected}, "", "inconclusive", "load-rejected"},
-		{"a tool error withdraws what the samples said", all{missed, {Kind: InvalidProbe}, tunnel}, "tunnel-fault", "inconclusive", "invalid-probe tunnel-fault"},
+		{"a tool error withdraws what the samples said", all{missed, {Kind: InvalidProbe}, tunnel}, "tunnel-fault", "inconclusive", "tunnel-fault invalid-probe"},
 		{"an error from a later release", all{{Kind: Lookup("new"), Severity: Error}}, "", "fail", "new"},
 	} {
 		d := Decide(c.given, c.waived)

@@ -4,7 +4,7 @@ package findings
 
 import "slices"
 
-// Severity says how much a finding weighs.
+// Severity says how serious a finding is.
 type Severity string
 
 // An Error fails the run unless it is waived.
@@ -20,10 +20,10 @@ type Source int
 const (
 	// Samples are the app's answers. Such a finding is withdrawn where probebench may have caused what it saw.
 	Samples Source = iota
-	// Manifest findings need only the settings. A record cannot give them again, so it keeps them when it is judged again.
+	// Manifest findings need only the settings. They cannot be derived from a record, so judging it again keeps them.
 	Manifest
-	// Surroundings are the app's process, its pod, and probebench itself.
-	Surroundings
+	// Environment findings are about the app's process, its pod, or probebench itself. They are never withdrawn.
+	Environment
 )
 
 // Kind is a row of the table.
@@ -32,12 +32,12 @@ type Kind struct {
 	// Severity is the usual one. A rule may give another.
 	Severity Severity
 	Source   Source
-	// Supersedes lists the findings that this one is the cause of. They are left out while it is an error and not waived.
+	// Supersedes lists the findings that this one is the cause of. They are left out where it is an error.
 	Supersedes []*Kind
-	// Blind says that, as an error, it means that the probe would not notice a hang.
+	// Blind marks the kinds whose errors mean that the probe would not notice a hang.
 	Blind bool
-	// RunTests says that a run puts this manifest finding to the test, and so reports it only as a warning.
-	RunTests bool
+	// CheckedByRun marks a manifest finding that the run command checks by measuring, and so reports only as a warning.
+	CheckedByRun bool
 	// Summary is one sentence, which SARIF shows as the rule's description.
 	Summary string
 	// These fill docs/findings.md. Verdict is empty where the severity says it all.

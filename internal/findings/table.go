@@ -48,7 +48,7 @@ var (
 		Remedy:    "Find the change, or save a new baseline",
 	})
 	CPUThrottled = row(Kind{
-		ID: "cpu-throttled", Severity: Warning, Source: Surroundings, Section: late,
+		ID: "cpu-throttled", Severity: Warning, Source: Environment, Section: late,
 		Summary:   "A CPU limit held the container back.",
 		Detection: "The container's throttling counters rose during the run. Where they cannot be read, a note says so",
 		Remedy:    "Raise or remove the CPU limit",
@@ -90,13 +90,13 @@ var (
 		Remedy:    "Send a short body at once. Put the program in the image",
 	})
 	LoopbackOnly = row(Kind{
-		ID: "loopback-only", Severity: Error, Source: Surroundings, Supersedes: []*Kind{FailsWhenIdle}, Section: fails,
+		ID: "loopback-only", Severity: Error, Source: Environment, Supersedes: []*Kind{FailsWhenIdle}, Section: fails,
 		Summary:   "The probed port listens on a loopback address only.",
 		Detection: "The pod's sockets show the port bound to a loopback address only. A tunnel reaches it and the kubelet does not",
 		Remedy:    "Listen on all addresses",
 	})
 	AppExited = row(Kind{
-		ID: "app-exited", Severity: Error, Source: Surroundings, Section: fails,
+		ID: "app-exited", Severity: Error, Source: Environment, Section: fails,
 		Summary: "The app ended by itself.", Verdict: "fail; inconclusive if it never answered",
 		Detection: "The app that probebench started ended by itself. Its last output is on standard error",
 		Remedy:    "Read that output. The command must stay in the foreground",
@@ -120,19 +120,19 @@ var (
 		Remedy:    "Check the path, the method, and the login or `Host` header of the load",
 	})
 	GeneratorLimit = row(Kind{
-		ID: "generator-limit", Severity: Warning, Source: Surroundings, Section: cannotTell,
+		ID: "generator-limit", Severity: Warning, Source: Environment, Section: cannotTell,
 		Summary: "probebench was short of CPU, ports or files.", Verdict: "inconclusive",
 		Detection: "probebench fell behind its schedule, was suspended or throttled, ran out of ports or files, or lost a load pod",
 		Remedy:    "Give it more CPU or files, ask for less, or use `--load-pods`",
 	})
 	TunnelFault = row(Kind{
-		ID: "tunnel-fault", Severity: Warning, Source: Surroundings, Section: cannotTell,
+		ID: "tunnel-fault", Severity: Warning, Source: Environment, Section: cannotTell,
 		Summary: "The port-forward failed.", Verdict: "inconclusive",
 		Detection: "A port-forward died or wedged",
 		Remedy:    "Run again, or use `--in-cluster`",
 	})
 	UnreachableFromJob = row(Kind{
-		ID: "unreachable-from-job", Severity: Warning, Source: Surroundings, Section: cannotTell,
+		ID: "unreachable-from-job", Severity: Warning, Source: Environment, Section: cannotTell,
 		Summary: "The Job cannot reach the pod.", Verdict: "inconclusive",
 		Detection: "The Job cannot reach a pod that is Ready",
 		Remedy:    "Let it through the NetworkPolicy or the mesh, or use a port-forward",
@@ -150,13 +150,13 @@ var (
 		Remedy:    "Give a number, or declare the name",
 	})
 	ExecCannotFail = row(Kind{
-		ID: "exec-cannot-fail", Severity: Error, Source: Manifest, Blind: true, RunTests: true, Section: readByLint,
+		ID: "exec-cannot-fail", Severity: Error, Source: Manifest, Blind: true, CheckedByRun: true, Section: readByLint,
 		Summary: "The command's exit status cannot report a hang.", Verdict: "error; warning for `cat FILE`",
 		Detection: "The exit status cannot report a hang: `true`, `… || true`, a bare `find -mmin`, `find -exec … ;`",
 		Remedy:    "Use a command that can fail. For a heartbeat file, the finding shows one",
 	})
 	ExecNeedsShell = row(Kind{
-		ID: "exec-needs-shell", Severity: Error, Source: Manifest, Blind: true, RunTests: true, Section: readByLint,
+		ID: "exec-needs-shell", Severity: Error, Source: Manifest, Blind: true, CheckedByRun: true, Section: readByLint,
 		Summary:   "The command needs a shell, and the kubelet runs none.",
 		Detection: "A command line or a pipe is in the arguments, and the kubelet runs no shell",
 		Remedy:    "Split the arguments, or use `sh -c`",

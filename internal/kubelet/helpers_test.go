@@ -60,7 +60,7 @@ func stallingAtRandom(random *rand.Rand, length, meanGap, until float64) behavio
 }
 
 // live lets a worker probe the model itself, with no sampling between.
-func (b behaviour) live(timeout time.Duration) app {
+func (b behaviour) live(timeout time.Duration) answerFunc {
 	return func(at time.Duration) Result {
 		return Timeline{{At: at, Result: b(at.Seconds())}}.answer(0, at, false, timeout)
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/probebench/probebench/prober"
 )
 
-// Miss is the way in which an attempt falls short under some timeout.
+// Miss says how an attempt fails under a given timeout, if it does.
 type Miss int
 
 const (

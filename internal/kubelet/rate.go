@@ -14,7 +14,7 @@ const (
 	shortestBlock  = 2 * time.Second
 	blocksDrawn    = 30_000
 	probesReplayed = 40_000
-	// zScore gives a range that is meant to hold nine times in ten.
+	// zScore is for a 90% confidence interval.
 	zScore = 1.645
 )
 
@@ -35,7 +35,7 @@ func (t Timeline) TripRate(role targets.Role, settings targets.Settings) *Rate {
 	}
 	blocks := t.blocks()
 	perHour := func(expectedEpisodes float64) (estimate, low, high float64) {
-		trips, hours := draw(blocks, expectedEpisodes/episodes, settings.Timeout()).countTrips(role, settings)
+		trips, hours := resample(blocks, expectedEpisodes/episodes, settings.Timeout()).countTrips(role, settings)
 		low, high = PoissonRange(trips)
 		return trips / hours, low / hours, high / hours
 	}
@@ -44,7 +44,7 @@ func (t Timeline) TripRate(role targets.Role, settings targets.Settings) *Rate {
 	_, low, _ := perHour(fewest)
 	_, _, high := perHour(most)
 	if episodes > 1 && !slices.ContainsFunc(blocks, func(b Timeline) bool { return len(b.Episodes(settings.Timeout())) == 0 }) {
-		// Without a healthy block, no drawing makes episodes much rarer or commoner.
+		// Every block has an episode, so reweighting the resample changes little. Scale the estimate instead.
 		low, high = min(low, estimate*fewest/episodes), max(high, estimate*most/episodes)
 	}
 	return &Rate{Estimate: estimate, Low: min(low, estimate), High: max(high, estimate), Episodes: int(episodes)}
@@ -60,7 +60,7 @@ func PoissonRange(count float64) (low, high float64) {
 }
 
 // blocks cuts only between healthy points, which keeps every stall whole.
-// The cuts do not depend on a probe's settings, so all settings meet the same blocks.
+// The cuts do not depend on a probe's settings, so all settings are compared on the same blocks.
 func (t Timeline) blocks() []Timeline {
 	usual := max(t.Median(), time.Second)
 	var blocks []Timeline
@@ -73,14 +73,14 @@ func (t Timeline) blocks() []Timeline {
 	return append(blocks, t[from:])
 }
 
-// drawn is a long timeline made of blocks, each of which ends at the time of the same index.
-type drawn struct {
+// resampled is a long timeline made of randomly resampled blocks. blocks[i] ends at ends[i].
+type resampled struct {
 	blocks []Timeline
 	ends   []time.Duration
 }
 
-// draw picks blocks with a fixed seed. Each episode in a block makes it factor times as likely.
-func draw(blocks []Timeline, factor float64, timeout time.Duration) drawn {
+// resample picks blocks with a fixed seed. Each episode in a block makes it factor times as likely.
+func resample(blocks []Timeline, factor float64, timeout time.Duration) resampled {
 	cumulative := make([]float64, len(blocks))
 	var total float64
 	for i, block := range blocks {
@@ -88,7 +88,7 @@ func draw(blocks []Timeline, factor float64, timeout time.Duration) drawn {
 		cumulative[i] = total
 	}
 	random := rand.New(rand.NewPCG(1, 1))
-	long := drawn{blocks: make([]Timeline, 0, blocksDrawn), ends: make([]time.Duration, 0, blocksDrawn)}
+	long := resampled{blocks: make([]Timeline, 0, blocksDrawn), ends: make([]time.Duration, 0, blocksDrawn)}
 	for end := time.Duration(0); len(long.blocks) < blocksDrawn && end < 365*24*time.Hour; {
 		block := blocks[sort.SearchFloat64s(cumulative, random.Float64()*total)]
 		end += block.length()
@@ -98,7 +98,7 @@ func draw(blocks []Timeline, factor float64, timeout time.Duration) drawn {
 }
 
 // countTrips runs a worker at as many phases as it takes to send enough probes.
-func (d drawn) countTrips(role targets.Role, settings targets.Settings) (trips, hours float64) {
+func (d resampled) countTrips(role targets.Role, settings targets.Settings) (trips, hours float64) {
 	period := settings.Period()
 	length := d.ends[len(d.ends)-1]
 	if length/probesReplayed > period {
@@ -106,7 +106,7 @@ func (d drawn) countTrips(role targets.Role, settings targets.Settings) (trips, 
 	}
 	runs := probesReplayed / max(length/period, 1)
 	for i := range runs {
-		for result := range NewWorker(role, settings).run(d.app(settings.Timeout()), period/runs*i, length) {
+		for result := range NewWorker(role, settings).run(d.answerFunc(settings.Timeout()), period/runs*i, length) {
 			if result.Action.Trips() {
 				trips++
 			}
@@ -115,7 +115,7 @@ func (d drawn) countTrips(role targets.Role, settings targets.Settings) (trips, 
 	return trips, length.Hours() * float64(runs)
 }
 
-func (d drawn) app(timeout time.Duration) app {
+func (d resampled) answerFunc(timeout time.Duration) answerFunc {
 	var previous [2]int
 	return func(at time.Duration) Result {
 		b := min(sort.Search(len(d.ends), func(i int) bool { return d.ends[i] > at }), len(d.ends)-1)

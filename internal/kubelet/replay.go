@@ -28,7 +28,7 @@ func (t Timeline) Replay(role targets.Role, settings targets.Settings) Replay {
 	var tripped, mostTrips, mostMisses int
 	for _, phase := range tried {
 		var trips, misses int
-		for result := range NewWorker(role, settings).run(t.app(timeout), t[0].At+phase, t.End()) {
+		for result := range NewWorker(role, settings).run(t.answerFunc(timeout), t[0].At+phase, t.End()) {
 			if result.Action.Trips() {
 				trips++
 			}
@@ -43,7 +43,7 @@ func (t Timeline) Replay(role targets.Role, settings targets.Settings) Replay {
 	}
 	return Replay{
 		TripShare: float64(tripped) / float64(max(len(tried), 1)),
-		Worst:     slices.Collect(NewWorker(role, settings).run(t.app(timeout), t[0].At+worst, t.End())),
+		Worst:     slices.Collect(NewWorker(role, settings).run(t.answerFunc(timeout), t[0].At+worst, t.End())),
 	}
 }
 
@@ -89,7 +89,7 @@ func (t Timeline) ReplayStart(role targets.Role, settings targets.Settings, notB
 func (t Timeline) untilStarted(role targets.Role, settings targets.Settings, phase, notBefore time.Duration) []Result {
 	w := &Worker{role: role, settings: settings}
 	var results []Result
-	for result := range w.run(t.app(settings.Timeout()), NextTick(phase-settings.Period(), settings.Period(), notBefore-1), t.End()) {
+	for result := range w.run(t.answerFunc(settings.Timeout()), NextTick(phase-settings.Period(), settings.Period(), notBefore-1), t.End()) {
 		results = append(results, result)
 		if result.Action == Restart || role == targets.Startup && result.Outcome.Passed() {
 			break

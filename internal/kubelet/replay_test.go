@@ -45,7 +45,7 @@ func TestTripShareIsThatOfThePhasesWithEnoughMisses(t *testing.T) {
 		}
 	}
 	if share := sampled(fails, 60).Replay(targets.Startup, timings(10, 1, 3)).TripShare + Timeline(nil).Replay(targets.Liveness, timings(10, 1, 3)).TripShare; share != 0 {
-		t.Errorf("a startup probe on a running app, or no sample at all, trips at %g of the phases", share)
+		t.Errorf("a startup probe on a running answerFunc, or no sample at all, trips at %g of the phases", share)
 	}
 }
 
@@ -97,7 +97,7 @@ func addsNoRestart(t *testing.T, change func(*rapid.T, *targets.Settings, *targe
 			}
 		}
 		restarts := func(s targets.Settings, phase time.Duration) int {
-			results := slices.Collect(NewWorker(targets.Liveness, s).run(line.app(s.Timeout()), phase, line.End()))
+			results := slices.Collect(NewWorker(targets.Liveness, s).run(line.answerFunc(s.Timeout()), phase, line.End()))
 			return lo.CountBy(results, func(r Result) bool { return r.Action.Trips() })
 		}
 		for _, phase := range phases(before.Period()) {

@@ -48,7 +48,7 @@ func (t Timeline) Episodes(timeout time.Duration) (bounds [][2]int) {
 	return bounds
 }
 
-// Median is the latency that half of the time was under.
+// Median is the median latency, with each point weighted by the time that it stands for.
 func (t Timeline) Median() time.Duration {
 	sorted := slices.SortedFunc(slices.Values(t), func(a, b Point) int { return int(a.Timing.Finished - b.Timing.Finished) })
 	var below time.Duration
@@ -60,8 +60,8 @@ func (t Timeline) Median() time.Duration {
 	return 0
 }
 
-// app answers each attempt from the point that was sent last before it.
-func (t Timeline) app(timeout time.Duration) app {
+// answerFunc models the app: each attempt gets the result of the latest point sent before it.
+func (t Timeline) answerFunc(timeout time.Duration) answerFunc {
 	previous := -1
 	return func(at time.Duration) Result {
 		i := t.indexAt(at)
@@ -71,10 +71,10 @@ func (t Timeline) app(timeout time.Duration) app {
 	}
 }
 
-// answer is what point i says of an attempt at some time. A sparse timeline
-// must not turn one miss into a streak. So a miss that has answered an attempt
-// already answers again only while its own request was still waiting, or if
-// the next point missed too.
+// answer gives an attempt the result of point i; again says that the previous
+// attempt used that point too. A sparse timeline must not turn one miss into a
+// streak, so a miss is reused only if its request would outlast this attempt's
+// timeout too, or if the next point also missed. Otherwise the attempt is discarded.
 func (t Timeline) answer(i int, at time.Duration, again bool, timeout time.Duration) Result {
 	p := &t[i]
 	result := Result{End: at + min(p.Timing.Finished, timeout), Outcome: p.Outcome, Point: i}

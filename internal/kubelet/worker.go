@@ -21,7 +21,7 @@ const (
 // Trips says that the failure threshold was reached.
 func (a Action) Trips() bool { return a == Restart || a == Unready }
 
-// Worker is the kubelet's memory of one probe.
+// Worker is the state that the kubelet keeps for one probe.
 type Worker struct {
 	role     targets.Role
 	settings targets.Settings
@@ -31,7 +31,7 @@ type Worker struct {
 	passing bool
 }
 
-// NewWorker watches a container that is up and ready.
+// NewWorker returns a worker for a container that is already up and ready.
 func NewWorker(role targets.Role, settings targets.Settings) *Worker {
 	return &Worker{role: role, settings: settings, ready: true, passing: true}
 }
@@ -69,8 +69,8 @@ type Result struct {
 	Point int
 }
 
-// app fills in End, Outcome and Point for an attempt that is sent at some time. Times never go back.
-type app func(at time.Duration) Result
+// answerFunc fills in End, Outcome and Point for an attempt that is sent at some time. It must be called in order of time.
+type answerFunc func(at time.Duration) Result
 
 // attemptsPerProbe is how often the kubelet tries before it discards a result.
 const attemptsPerProbe = 3
@@ -78,7 +78,7 @@ const attemptsPerProbe = 3
 // run probes on a grid that starts at firstTick, for as long as a probe would
 // start before until. Probes never overlap: after an overrun one pending tick
 // fires at once, and the grid keeps its phase.
-func (w *Worker) run(answer app, firstTick, until time.Duration) iter.Seq[Result] {
+func (w *Worker) run(answer answerFunc, firstTick, until time.Duration) iter.Seq[Result] {
 	return func(yield func(Result) bool) {
 		grid, period := firstTick, w.settings.Period()
 		for start := firstTick; start < until; {

@@ -143,7 +143,9 @@ func TestExecWithoutDescriptorsIsAFault(t *testing.T) {
 func TestExecCountsTheCPUOfOrphans(t *testing.T) {
 	t.Parallel()
 	// The orphan burns one second of CPU, and cat waits for it to close the pipe.
-	got, err := Exec(t.Context(), sh(`(sh -c 'ulimit -t 1; while :; do :; done' &) | cat`), patience)
+	// It reads its own counters, since ulimit -t goes by clock ticks and ends it early on a busy machine.
+	const burn = `while read -r _ _ _ _ _ _ _ _ _ _ _ _ _ user system _ </proc/$$/stat && [ $((user + system)) -lt 100 ]; do :; done`
+	got, err := Exec(t.Context(), sh(`(sh -c '`+burn+`' &) | cat`), patience)
 	if err != nil || got.CPU < 900*time.Millisecond {
 		t.Errorf("got %+v, %v, want a second of CPU", got, err)
 	}

@@ -72,7 +72,7 @@ func (c *client) next() (ticket, bool) {
 	}
 	c.pool.idle.push(c)
 	if c.g.setting.Load() != p {
-		// Set may have been through the idle clients just before the push.
+		// Set may have woken the idle clients just before the push, and missed this one.
 		c.g.mu.Lock()
 		c.pool.wakeIdle(c.g.setting.Load().Shape)
 		c.g.mu.Unlock()

@@ -170,13 +170,13 @@ func (c Config) header(name string) (value string, found bool) {
 	return "", false
 }
 
-// authority is the host that requests to endpoint name.
+// authority is the Host header of the requests to an endpoint.
 func (c Config) authority(endpoint Endpoint) string {
 	host, _ := c.header("Host")
 	return cmp.Or(host, endpoint.authority())
 }
 
-// headers are the user's own, except Host, and the defaults that those leave open.
+// headers are the user's own, except Host, and the defaults that they do not override.
 func (c Config) headers(endpoint Endpoint) []targets.Header {
 	headers := slices.DeleteFunc(slices.Clone(c.Headers), func(h targets.Header) bool {
 		return strings.EqualFold(h.Name, "Host")

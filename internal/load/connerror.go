@@ -13,21 +13,21 @@ import (
 type connError struct{ failure atomic.Pointer[error] }
 
 // lastError is nil if the server has been heard from since.
-func (w *connError) lastError() error {
-	if err := w.failure.Load(); err != nil {
+func (e *connError) lastError() error {
+	if err := e.failure.Load(); err != nil {
 		return *err
 	}
 	return nil
 }
 
-// note leaves out the errors that follow from closing on this side.
-func (w *connError) note(err error) {
+// note stores err, unless it comes from closing the connection on this side or from a deadline.
+func (e *connError) note(err error) {
 	if err != nil && !errors.Is(err, net.ErrClosed) && !errors.Is(err, io.ErrClosedPipe) && !errors.Is(err, os.ErrDeadlineExceeded) {
-		w.failure.Store(new(err))
+		e.failure.Store(new(err))
 	}
 }
 
-func (w *connError) watch(conn net.Conn) net.Conn { return errorNotingConn{conn, w} }
+func (e *connError) watch(conn net.Conn) net.Conn { return errorNotingConn{conn, e} }
 
 type errorNotingConn struct {
 	net.Conn

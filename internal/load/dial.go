@@ -83,7 +83,7 @@ func (d *dialer) connect(ctx context.Context) (net.Conn, error) {
 			firstErr = err
 		}
 		if ctx.Err() != nil {
-			// An address that stays silent has used up this request, but need not use up the next.
+			// This address timed out, so have the next request try the following one first.
 			d.preferred.CompareAndSwap(int32(first), int32((i+1)%len(d.addresses)))
 			break
 		}

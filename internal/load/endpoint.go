@@ -74,10 +74,10 @@ func ParseEndpoint(raw string) (Endpoint, error) {
 	return t, nil
 }
 
-func (t *Endpoint) parseURL(raw string) error {
+func (e *Endpoint) parseURL(raw string) error {
 	scheme, rest, found := strings.Cut(raw, "://")
-	t.Scheme = strings.ToLower(scheme)
-	if _, known := defaultPorts[t.Scheme]; !found || !known {
+	e.Scheme = strings.ToLower(scheme)
+	if _, known := defaultPorts[e.Scheme]; !found || !known {
 		return errors.New("a target is /path, :8080/path, or a URL that starts with http://, https://, grpc://, grpcs:// or tcp://")
 	}
 	authority, path := cutPath(rest)
@@ -85,20 +85,20 @@ func (t *Endpoint) parseURL(raw string) error {
 	if err != nil || strings.Count(u.Host, ":") > 1 && !strings.HasPrefix(u.Host, "[") {
 		return errors.New("the URL needs host or host:port after ://, with an IPv6 address in brackets and a password percent-encoded")
 	}
-	t.Host, t.Port, t.Path = u.Hostname(), defaultPorts[t.Scheme], path
+	e.Host, e.Port, e.Path = u.Hostname(), defaultPorts[e.Scheme], path
 	if u.Port() != "" {
-		if t.Port, err = address.ParsePort(u.Port()); err != nil {
+		if e.Port, err = address.ParsePort(u.Port()); err != nil {
 			return err
 		}
 	}
 	if u.User != nil {
 		password, _ := u.User.Password()
-		t.BasicAuth = u.User.Username() + ":" + password
+		e.BasicAuth = u.User.Username() + ":" + password
 	}
-	if t.Scheme == "tcp" && t.Path == "/" {
-		t.Path = ""
+	if e.Scheme == "tcp" && e.Path == "/" {
+		e.Path = ""
 	}
-	return t.validate()
+	return e.validate()
 }
 
 // cutPath splits what follows "://" before its path or query.
@@ -127,51 +127,51 @@ func escapePath(path string) string {
 func isControl(r rune) bool { return r < ' ' || r == 0x7f }
 
 // validate checks an endpoint that has been filled in.
-func (t Endpoint) validate() error {
-	_, known := defaultPorts[t.Scheme]
+func (e Endpoint) validate() error {
+	_, known := defaultPorts[e.Scheme]
 	switch {
 	case !known:
-		return fmt.Errorf("the scheme %q is none of http, https, grpc, grpcs and tcp", t.Scheme)
-	case !hostName.MatchString(t.Host):
-		return fmt.Errorf("the host %q is neither an ASCII name nor an IP address", t.Host)
-	case t.Port < 1 || t.Port > 65535:
-		return fmt.Errorf("%s load needs a port from 1 to 65535, as in %[1]s://host:8080", t.Scheme)
-	case t.Weight < 0 || t.Weight > MaxWeight:
-		return fmt.Errorf("the weight %d is not from 1 to %d", t.Weight, MaxWeight)
-	case t.Scheme == "tcp" && (t.Path != "" && t.Path != "/" || t.BasicAuth != ""):
+		return fmt.Errorf("the scheme %q is none of http, https, grpc, grpcs and tcp", e.Scheme)
+	case !hostName.MatchString(e.Host):
+		return fmt.Errorf("the host %q is neither an ASCII name nor an IP address", e.Host)
+	case e.Port < 1 || e.Port > 65535:
+		return fmt.Errorf("%s load needs a port from 1 to 65535, as in %[1]s://host:8080", e.Scheme)
+	case e.Weight < 0 || e.Weight > MaxWeight:
+		return fmt.Errorf("the weight %d is not from 1 to %d", e.Weight, MaxWeight)
+	case e.Scheme == "tcp" && (e.Path != "" && e.Path != "/" || e.BasicAuth != ""):
 		return errors.New("tcp load only opens connections, so it takes no path and no user")
-	case t.isGRPC() && !methodPath.MatchString(t.Path):
-		return fmt.Errorf("gRPC load needs a method, as in %s://host:port/package.Service/Method", t.Scheme)
-	case t.Path != "" && (t.Path[0] != '/' || t.Path != escapePath(t.Path)):
+	case e.isGRPC() && !methodPath.MatchString(e.Path):
+		return fmt.Errorf("gRPC load needs a method, as in %s://host:port/package.Service/Method", e.Scheme)
+	case e.Path != "" && (e.Path[0] != '/' || e.Path != escapePath(e.Path)):
 		return errors.New("the path must start with / and hold only printable ASCII without spaces")
 	}
 	return nil
 }
 
 // String is the endpoint without its query, user and weight, fit to be shared.
-func (t Endpoint) String() string {
-	path, _, _ := strings.Cut(t.Path, "?")
+func (e Endpoint) String() string {
+	path, _, _ := strings.Cut(e.Path, "?")
 	switch {
-	case t.Scheme != "":
-		return t.Scheme + "://" + strings.ReplaceAll(t.address(), "%", "%25") + path
-	case t.Port != 0:
-		return t.address() + path
+	case e.Scheme != "":
+		return e.Scheme + "://" + strings.ReplaceAll(e.address(), "%", "%25") + path
+	case e.Port != 0:
+		return e.address() + path
 	default:
 		return path
 	}
 }
 
-func (t Endpoint) address() string { return net.JoinHostPort(t.Host, strconv.Itoa(t.Port)) }
-func (t Endpoint) weight() int     { return cmp.Or(t.Weight, 1) }
-func (t Endpoint) isHTTP() bool    { return t.Scheme == "http" || t.Scheme == "https" }
-func (t Endpoint) isGRPC() bool    { return t.Scheme == "grpc" || t.Scheme == "grpcs" }
-func (t Endpoint) isTLS() bool     { return t.Scheme == "https" || t.Scheme == "grpcs" }
+func (e Endpoint) address() string { return net.JoinHostPort(e.Host, strconv.Itoa(e.Port)) }
+func (e Endpoint) weight() int     { return cmp.Or(e.Weight, 1) }
+func (e Endpoint) isHTTP() bool    { return e.Scheme == "http" || e.Scheme == "https" }
+func (e Endpoint) isGRPC() bool    { return e.Scheme == "grpc" || e.Scheme == "grpcs" }
+func (e Endpoint) isTLS() bool     { return e.Scheme == "https" || e.Scheme == "grpcs" }
 
 // authority is the Host header that a browser would send.
-func (t Endpoint) authority() string {
-	t.Host, _, _ = strings.Cut(t.Host, "%")
-	if t.isHTTP() {
-		return strings.TrimSuffix(t.address(), ":"+strconv.Itoa(defaultPorts[t.Scheme]))
+func (e Endpoint) authority() string {
+	e.Host, _, _ = strings.Cut(e.Host, "%")
+	if e.isHTTP() {
+		return strings.TrimSuffix(e.address(), ":"+strconv.Itoa(defaultPorts[e.Scheme]))
 	}
-	return t.address()
+	return e.address()
 }

@@ -17,7 +17,7 @@ var (
 	errBadStatus = errors.New("the status is not a number of three digits")
 )
 
-// A classedError carries a class that only the place of the error could tell.
+// A classedError carries its class, where classify could not work that out from the error alone.
 type classedError struct {
 	class report.LoadError
 	error
@@ -50,8 +50,8 @@ func classify(err error, fallback report.LoadError) report.LoadError {
 // notSent is the outcome of a request that found no connection.
 func notSent(err error) outcome { return outcome{failure: classify(err, report.LoadOther)} }
 
-// unanswered is the outcome of a request that was written. A tunnel tells of a
-// refusal only then, and the app has seen nothing.
+// unanswered is the outcome of a request that was written. A tunnel reports a
+// refused connection only after the write, so a refusal counts as not sent.
 func unanswered(err error) outcome {
 	class := classify(err, report.LoadProtocol)
 	return outcome{failure: class, sent: class != report.LoadRefused}

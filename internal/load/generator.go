@@ -27,7 +27,7 @@ type Generator struct {
 	window window
 }
 
-// A setting is the shape from one Set to the next, which closes over.
+// A setting is the shape from one Set to the next. The next Set closes the channel over.
 type setting struct {
 	Shape
 	over chan struct{}

@@ -31,38 +31,38 @@ type grpcCall struct {
 
 func newGRPCTransport(config Config, d *dialer, endpoint Endpoint) *grpcTransport {
 	r := &grpcTransport{config: config, dialer: d, authority: config.authority(endpoint)}
-	r.newConn, r.singleUse = func() sharedConn { return r.sharedConn() }, config.NewConnections
+	r.newConn, r.singleUse = func() sharedConn { return r.connect() }, config.NewConnections
 	return r
 }
 
-func (r *grpcTransport) add(ctx context.Context, endpoint Endpoint) error {
+func (t *grpcTransport) add(ctx context.Context, endpoint Endpoint) error {
 	call := grpcCall{method: endpoint.Path, metadata: metadata.MD{}}
-	for _, header := range r.config.headers(endpoint) {
+	for _, header := range t.config.headers(endpoint) {
 		if !strings.EqualFold(header.Name, "User-Agent") {
 			call.metadata.Append(header.Name, header.Value)
 		}
 	}
-	method, err := r.describe(metadata.NewOutgoingContext(ctx, call.metadata), endpoint.Path)
+	method, err := t.describe(metadata.NewOutgoingContext(ctx, call.metadata), endpoint.Path)
 	if err != nil {
 		return err
 	}
-	message, err := method.encode(r.config.Body)
+	message, err := method.encode(t.config.Body)
 	if err != nil {
 		return err
 	}
 	call.message = mem.BufferSlice{mem.SliceBuffer(message)}
 	call.stream.ServerStreams = method.IsStreamingServer()
-	r.calls = append(r.calls, call)
+	t.calls = append(t.calls, call)
 	return nil
 }
 
-func (r *grpcTransport) describe(ctx context.Context, path string) (method, error) {
-	if len(r.config.Protoset) > 0 {
-		return methodInProtoset(r.config.Protoset, path)
+func (t *grpcTransport) describe(ctx context.Context, path string) (method, error) {
+	if len(t.config.Protoset) > 0 {
+		return methodInProtoset(t.config.Protoset, path)
 	}
-	ctx, cancel := context.WithTimeout(ctx, r.config.timeout())
+	ctx, cancel := context.WithTimeout(ctx, t.config.timeout())
 	defer cancel()
-	l := r.sharedConn()
+	l := t.connect()
 	defer l.close()
 	if l.conn == nil {
 		return method{}, l.lastError()

@@ -24,7 +24,7 @@ import (
 const (
 	// maxReplySize bounds memory, since grpc-go holds a whole message.
 	maxReplySize = 16 << 20
-	// A fixed window spares the pings with which grpc-go would size it.
+	// A fixed flow-control window avoids the pings that grpc-go sends to size it.
 	streamWindow = 256 << 10
 )
 
@@ -34,17 +34,17 @@ type grpcConn struct {
 	connError
 }
 
-func (r *grpcTransport) sharedConn() *grpcConn {
-	l := &grpcConn{transport: r}
+func (t *grpcTransport) connect() *grpcConn {
+	l := &grpcConn{transport: t}
 	security := insecure.NewCredentials()
-	if r.dialer.tls != nil {
+	if t.dialer.tls != nil {
 		security = alreadySecured{credentials.NewTLS(nil)}
 	}
-	agent, _ := r.config.header("User-Agent")
+	agent, _ := t.config.header("User-Agent")
 	conn, err := grpc.NewClient("passthrough:///load",
 		grpc.WithContextDialer(l.dial),
 		grpc.WithTransportCredentials(security),
-		grpc.WithAuthority(r.authority),
+		grpc.WithAuthority(t.authority),
 		grpc.WithUserAgent(cmp.Or(agent, userAgent)),
 		grpc.WithDisableRetry(),
 		grpc.WithIdleTimeout(0),
@@ -54,7 +54,7 @@ func (r *grpcTransport) sharedConn() *grpcConn {
 		grpc.WithConnectParams(grpc.ConnectParams{
 			// By default an app that has come back would get no load for up to two minutes.
 			Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, MaxDelay: 50 * time.Millisecond, Multiplier: 1},
-			MinConnectTimeout: 2 * r.config.timeout(),
+			MinConnectTimeout: 2 * t.config.timeout(),
 		}),
 	)
 	l.conn = conn
@@ -62,31 +62,31 @@ func (r *grpcTransport) sharedConn() *grpcConn {
 	return l
 }
 
-func (l *grpcConn) dial(ctx context.Context, _ string) (net.Conn, error) {
-	conn, err := l.transport.dialer.connect(ctx)
+func (c *grpcConn) dial(ctx context.Context, _ string) (net.Conn, error) {
+	conn, err := c.transport.dialer.connect(ctx)
 	if err == nil {
-		conn, err = l.transport.dialer.secure(ctx, conn)
+		conn, err = c.transport.dialer.secure(ctx, conn)
 	}
 	if err != nil {
-		l.note(err)
+		c.note(err)
 		return nil, err
 	}
-	return l.watch(conn), nil
+	return c.watch(conn), nil
 }
 
 var callOptions = []grpc.CallOption{grpc.ForceCodecV2(rawCodec{}), grpc.MaxCallRecvMsgSize(maxReplySize)}
 
-func (l *grpcConn) send(ctx context.Context, request int) outcome {
-	if l.conn == nil {
-		return notSent(l.lastError())
+func (c *grpcConn) send(ctx context.Context, request int) outcome {
+	if c.conn == nil {
+		return notSent(c.lastError())
 	}
-	call := &l.transport.calls[request]
+	call := &c.transport.calls[request]
 	if len(call.metadata) > 0 {
 		ctx = metadata.NewOutgoingContext(ctx, call.metadata)
 	}
-	stream, err := l.conn.NewStream(ctx, &call.stream, call.method, callOptions...)
+	stream, err := c.conn.NewStream(ctx, &call.stream, call.method, callOptions...)
 	if err != nil {
-		return outcome{failure: l.failure(err, report.LoadProtocol)}
+		return outcome{failure: c.failure(err, report.LoadProtocol)}
 	}
 	// RecvMsg reports what made SendMsg fail.
 	_ = stream.SendMsg(&call.message)
@@ -107,7 +107,7 @@ func (l *grpcConn) send(ctx context.Context, request int) outcome {
 		}
 		return answered(statusGRPC + status(code))
 	}
-	return outcome{failure: l.failure(err, report.LoadReset), sent: true}
+	return outcome{failure: c.failure(err, report.LoadReset), sent: true}
 }
 
 // cameFromServer tells the app's own status from one that grpc-go made up for
@@ -129,27 +129,27 @@ func cameFromServer(err error, stream grpc.ClientStream) bool {
 	return true
 }
 
-// failure is the class of a call that got no status. Lost is that of a
-// connection which went away for no known reason.
-func (l *grpcConn) failure(err error, lost report.LoadError) report.LoadError {
+// failure is the class of a call that got no status. It returns lost if the
+// connection went away for no known reason.
+func (c *grpcConn) failure(err error, lost report.LoadError) report.LoadError {
 	switch code := grpcstatus.Code(err); {
 	case code == codes.DeadlineExceeded:
 		return report.LoadTimeout
 	case code != codes.Unavailable:
 		return report.LoadProtocol
-	case l.lastError() != nil:
-		return classify(l.lastError(), report.LoadOther)
+	case c.lastError() != nil:
+		return classify(c.lastError(), report.LoadOther)
 	}
 	return lost
 }
 
-func (l *grpcConn) close() {
-	if l.conn != nil {
-		l.conn.Close()
+func (c *grpcConn) close() {
+	if c.conn != nil {
+		c.conn.Close()
 	}
 }
 
-// alreadySecured has grpc-go name the scheme https on a connection that came with TLS.
+// alreadySecured makes grpc-go use the https scheme without a handshake, since the dialer has done that.
 type alreadySecured struct {
 	credentials.TransportCredentials
 }

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
-// An http1Transport uses fasthttp below its clients: it serialises each request
+// An http1Transport uses only fasthttp's header types, not its client: it serialises each request
 // once and parses the responses' headers. So there is no retry, no pool and no
 // path normalising to switch off, and a body is never held.
 type http1Transport struct {
@@ -47,28 +47,28 @@ func newHTTP1Transport(config Config, d *dialer) *http1Transport {
 	return r
 }
 
-func (r *http1Transport) add(_ context.Context, endpoint Endpoint) error {
-	method := r.config.method()
+func (t *http1Transport) add(_ context.Context, endpoint Endpoint) error {
+	method := t.config.method()
 	var h fasthttp.RequestHeader
 	h.DisableSpecialHeader()
 	h.DisableNormalizing()
 	h.SetMethod(method)
 	h.SetRequestURI(endpoint.Path)
-	h.Add("Host", r.config.authority(endpoint))
-	for _, header := range r.config.headers(endpoint) {
+	h.Add("Host", t.config.authority(endpoint))
+	for _, header := range t.config.headers(endpoint) {
 		h.Add(header.Name, header.Value)
 	}
-	if len(r.config.Body) > 0 || method == http.MethodPost || method == http.MethodPut || method == http.MethodPatch {
-		h.Add("Content-Length", strconv.Itoa(len(r.config.Body)))
+	if len(t.config.Body) > 0 || method == http.MethodPost || method == http.MethodPut || method == http.MethodPatch {
+		h.Add("Content-Length", strconv.Itoa(len(t.config.Body)))
 	}
-	if _, given := r.config.header("Connection"); !given && !r.reuse {
+	if _, given := t.config.header("Connection"); !given && !t.reuse {
 		h.Add("Connection", "close")
 	}
 	head := h.AppendBytes(nil)
-	if r.body == nil {
-		head = append(head, r.config.Body...)
+	if t.body == nil {
+		head = append(head, t.config.Body...)
 	}
-	r.heads = append(r.heads, head)
+	t.heads = append(t.heads, head)
 	return nil
 }
 
@@ -117,18 +117,18 @@ func (s *http1Session) send(request int, deadline time.Duration) outcome {
 	case !reusable || writeErr != nil || !s.transport.reuse:
 		s.close()
 	case s.transport.keepsAlive.Load():
-		s.wire.rest()
+		s.wire.markIdle()
 	case fresh:
 		out.afterwards = s.awaitClosing
 	default:
 		s.transport.keepsAlive.Store(true)
-		s.wire.rest()
+		s.wire.markIdle()
 	}
 	return out
 }
 
 // awaitClosing is for servers that close after each answer without saying so.
-// A request that crossed their closing would count as sent and reset, and the
+// A request written just as they close would count as sent and reset, and the
 // app would never see it.
 func (s *http1Session) awaitClosing() {
 	err := s.wire.SetDeadline(time.Now().Add(closingTime))
@@ -136,7 +136,7 @@ func (s *http1Session) awaitClosing() {
 		_, err = s.response.in.Peek(1)
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		s.wire.rest()
+		s.wire.markIdle()
 	} else {
 		s.close()
 	}
@@ -144,7 +144,7 @@ func (s *http1Session) awaitClosing() {
 
 func (s *http1Session) write(head []byte) (int, error) {
 	if s.transport.dialer.tls == nil && s.transport.body == nil {
-		return s.wire.ask(head)
+		return s.wire.writeRequest(head)
 	}
 	n, err := s.conn.Write(head)
 	if err == nil && s.transport.body != nil {

@@ -25,31 +25,31 @@ type http2Transport struct {
 
 func newHTTP2Transport(config Config, d *dialer) *http2Transport {
 	r := &http2Transport{config: config, dialer: d}
-	r.newConn, r.singleUse = r.sharedConn, config.NewConnections
+	r.newConn, r.singleUse = r.connect, config.NewConnections
 	return r
 }
 
-func (r *http2Transport) add(_ context.Context, endpoint Endpoint) error {
-	host := r.config.authority(endpoint)
+func (t *http2Transport) add(_ context.Context, endpoint Endpoint) error {
+	host := t.config.authority(endpoint)
 	path, query, _ := strings.Cut(endpoint.Path, "?")
 	if strings.HasPrefix(path, "//") {
-		// An opaque path that starts like a host is only kept behind the real one.
+		// net/url reads an opaque path that starts with // as a host, so put the real host first.
 		path = "//" + host + path
 	}
 	request := &http.Request{
-		Method: r.config.method(),
+		Method: t.config.method(),
 		URL:    &url.URL{Scheme: endpoint.Scheme, Host: endpoint.address(), Opaque: path, RawQuery: query},
 		Host:   host,
 		Header: http.Header{},
 	}
-	for _, header := range r.config.headers(endpoint) {
+	for _, header := range t.config.headers(endpoint) {
 		request.Header.Add(header.Name, header.Value)
 	}
-	if body := r.config.Body; len(body) > 0 {
+	if body := t.config.Body; len(body) > 0 {
 		request.ContentLength = int64(len(body))
 		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 	}
-	r.requests = append(r.requests, request)
+	t.requests = append(t.requests, request)
 	return nil
 }
 
@@ -57,13 +57,13 @@ type http2Conn struct {
 	transport *http2Transport
 	client    *http.Transport
 	connError
-	// ctx ends when the sharedConn closes, and takes its connections with it.
+	// ctx ends when this http2Conn is closed, which closes its network connections.
 	ctx    context.Context
 	cancel context.CancelFunc
 }
 
-func (r *http2Transport) sharedConn() sharedConn {
-	l := &http2Conn{transport: r}
+func (t *http2Transport) connect() sharedConn {
+	l := &http2Conn{transport: t}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	l.client = &http.Transport{
 		DialContext:            l.dial,
@@ -80,14 +80,14 @@ func (r *http2Transport) sharedConn() sharedConn {
 	return l
 }
 
-func (l *http2Conn) dial(context.Context, string, string) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(l.ctx, l.transport.config.timeout())
+func (c *http2Conn) dial(context.Context, string, string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(c.ctx, c.transport.config.timeout())
 	defer cancel()
-	conn, err := l.transport.dialer.connect(ctx)
+	conn, err := c.transport.dialer.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return l.transport.dialer.secure(ctx, &boundConn{l.watch(conn), context.AfterFunc(l.ctx, func() { conn.Close() })})
+	return c.transport.dialer.secure(ctx, &boundConn{c.watch(conn), context.AfterFunc(c.ctx, func() { conn.Close() })})
 }
 
 // A boundConn closes when a context ends, if it has not been closed before.
@@ -101,22 +101,22 @@ func (c *boundConn) Close() error {
 	return c.Conn.Close()
 }
 
-func (l *http2Conn) send(ctx context.Context, index int) outcome {
+func (c *http2Conn) send(ctx context.Context, index int) outcome {
 	var sent atomic.Bool
-	request := l.transport.requests[index].WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+	request := c.transport.requests[index].WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn: func(string) { sent.Store(false) },
 		GotConn: func(httptrace.GotConnInfo) { sent.Store(true) },
 	}))
 	if request.GetBody != nil {
 		request.Body, _ = request.GetBody()
 	}
-	response, err := l.client.RoundTrip(request)
+	response, err := c.client.RoundTrip(request)
 	if err == nil {
 		_, err = io.Copy(io.Discard, response.Body)
 		response.Body.Close()
 	}
 	if err != nil && classify(err, "") == "" {
-		err = cmp.Or(l.lastError(), err)
+		err = cmp.Or(c.lastError(), err)
 	}
 	switch {
 	case err != nil && !sent.Load():
@@ -129,7 +129,7 @@ func (l *http2Conn) send(ctx context.Context, index int) outcome {
 	return answered(status(response.StatusCode))
 }
 
-func (l *http2Conn) close() {
-	l.cancel()
-	l.client.CloseIdleConnections()
+func (c *http2Conn) close() {
+	c.cancel()
+	c.client.CloseIdleConnections()
 }

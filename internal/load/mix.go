@@ -15,7 +15,7 @@ type transport interface {
 	// add prepares a request, once. Requests are numbered from 0 in this order.
 	add(ctx context.Context, endpoint Endpoint) error
 	// open starts one client's use of the transport. When ctx ends, its request
-	// is cut off. Work that never waits for the network passes the throttle now and then.
+	// is cut off. A long read that never blocks calls t.pass now and then, so that probes get to run.
 	open(ctx context.Context, t *throttle) session
 }
 
@@ -30,7 +30,7 @@ type session interface {
 type outcome struct {
 	status  status
 	failure report.LoadError
-	// sent says that the request left for the app, as it has where there is a status.
+	// sent says that the request was written. It is always true where there is a status.
 	sent bool
 	// held is a connection that is to stay open.
 	held net.Conn

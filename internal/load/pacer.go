@@ -6,12 +6,12 @@ const (
 	// round is the least time between two wakings of the pacer. Above 1,000 a
 	// second, requests leave in batches.
 	round = time.Millisecond
-	// fullRound is the round of a closed loop that has all of its clients. A client can
+	// fullPoolRound is the round of a closed loop that has all of its clients. A client can
 	// still exit after a change of shape, so the pool's size is checked again.
-	fullRound = 100 * time.Millisecond
+	fullPoolRound = 100 * time.Millisecond
 	// clientsPerRound keeps a burst of new connections from holding up the probes.
 	clientsPerRound = 32
-	// suspension is a lateness that means that the process was not running at all.
+	// suspension is the delay of the pacer beyond which the process is taken to have been suspended.
 	suspension = time.Second
 	// tolerableWait is the wait for a client beyond which the load is behind.
 	tolerableWait = 25 * time.Millisecond
@@ -39,7 +39,7 @@ func (g *Generator) paceRound(pool *pool, p *setting) time.Duration {
 		return round
 	}
 	if p.isClosed() {
-		return g.fill(pool, p)
+		return g.growPool(pool, p)
 	}
 	now := clock()
 	g.advance(now)
@@ -58,15 +58,15 @@ func (g *Generator) paceRound(pool *pool, p *setting) time.Duration {
 	return max(round, g.queue.nextDue()-now)
 }
 
-// fill brings a closed loop up to its number of clients.
-func (g *Generator) fill(pool *pool, p *setting) time.Duration {
+// growPool brings a closed loop up to its number of clients.
+func (g *Generator) growPool(pool *pool, p *setting) time.Duration {
 	for range clientsPerRound {
 		if pool.size.Load() >= int64(p.limit()) {
 			// Clients that wait at the throttle put no load on the app.
 			if g.throttle.waiting() > max(int64(p.limit()/2), smallPool) {
-				g.window.behind += fullRound
+				g.window.behind += fullPoolRound
 			}
-			return fullRound
+			return fullPoolRound
 		}
 		g.startClient(pool).work <- ticket{number: wakeOnly}
 	}

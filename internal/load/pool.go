@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// A pool is the clients and pacers from one Drain to the next.
+// A pool holds the client and pacer goroutines that run from a Set until the next Drain.
 type pool struct {
 	// ctx ends when the requests in flight are abandoned.
 	ctx     context.Context
@@ -32,19 +32,19 @@ const smallPool = 64
 
 // mayGrow says whether one more client would help. Where the process is short
 // of CPU it would send no more requests, and only delay the probes.
-func (c *pool) mayGrow(limit int) bool {
-	size := c.size.Load()
-	return size < int64(limit) && (size < smallPool || c.pressure.queued == 0 && !c.pressure.high())
+func (p *pool) mayGrow(limit int) bool {
+	size := p.size.Load()
+	return size < int64(limit) && (size < smallPool || p.pressure.queued == 0 && !p.pressure.high())
 }
 
 // leaveIfOver takes one client off a pool that is larger than limit.
-func (c *pool) leaveIfOver(limit int) bool {
+func (p *pool) leaveIfOver(limit int) bool {
 	for {
-		size := c.size.Load()
+		size := p.size.Load()
 		if size <= int64(limit) {
 			return false
 		}
-		if c.size.CompareAndSwap(size, size-1) {
+		if p.size.CompareAndSwap(size, size-1) {
 			return true
 		}
 	}
@@ -52,11 +52,11 @@ func (c *pool) leaveIfOver(limit int) bool {
 
 // wakeIdle has the idle clients look at the new shape, unless they could
 // only go on waiting. It needs the generator's lock.
-func (c *pool) wakeIdle(shape Shape) {
-	if shape.isOpen() && c.size.Load() <= int64(shape.limit()) {
+func (p *pool) wakeIdle(shape Shape) {
+	if shape.isOpen() && p.size.Load() <= int64(shape.limit()) {
 		return
 	}
-	for next := c.idle.top.Swap(nil); next != nil; {
+	for next := p.idle.top.Swap(nil); next != nil; {
 		idle := next
 		next = idle.below
 		idle.work <- ticket{number: wakeOnly}

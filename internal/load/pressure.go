@@ -10,7 +10,7 @@ import (
 // for a core.
 type cpuPressure struct {
 	runnable [1]metrics.Sample
-	// queued is 1 if they did at the latest sample, and share its moving mean.
+	// queued is 1 if clients were waiting for a core at the latest sample, and else 0. share is its moving mean.
 	queued, share float64
 }
 

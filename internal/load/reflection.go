@@ -15,7 +15,7 @@ import (
 	"google.golang.org/protobuf/types/descriptorpb"
 )
 
-// maxReflectedFiles ends the search on a server whose imports never do.
+// maxReflectedFiles bounds the search, in case a server lists imports without end.
 const maxReflectedFiles = 2000
 
 // methodByReflection asks the server to describe a method. Both versions of the

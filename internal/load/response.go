@@ -96,7 +96,7 @@ func (r *responseReader) read() (s status, reusable bool, err error) {
 }
 
 // readHeader skips the parsing of a header that repeats the last one, as those
-// of a busy transport do until the second in their Date changes.
+// of a busy server do until the second in their Date changes.
 func (r *responseReader) readHeader() error {
 	if _, err := r.in.Peek(1); err != nil {
 		return err

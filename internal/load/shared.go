@@ -25,7 +25,7 @@ type sharedConn interface {
 // sharedConns opens the sessions of a transport whose connections are shared.
 type sharedConns struct {
 	newConn func() sharedConn
-	// singleUse gives every request a sharedConn of its own.
+	// singleUse gives every request a new connection.
 	singleUse bool
 
 	mu    sync.Mutex
@@ -37,39 +37,39 @@ type countedConn struct {
 	clients int
 }
 
-func (l *sharedConns) open(ctx context.Context, _ *throttle) session {
-	// A context of its own keeps the client's requests off the lock of the pool's.
-	s := &sharedSession{sharedConns: l}
+func (c *sharedConns) open(ctx context.Context, _ *throttle) session {
+	// Each client gets its own context, so that its requests do not contend for the lock in the pool's context.
+	s := &sharedSession{sharedConns: c}
 	s.ctx, s.cancel = context.WithCancel(ctx)
-	if !l.singleUse {
-		s.shared = l.join()
+	if !c.singleUse {
+		s.shared = c.join()
 	}
 	return s
 }
 
-func (l *sharedConns) join() *countedConn {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.inUse) >= leastConns {
-		emptiest := slices.MinFunc(l.inUse, func(a, b *countedConn) int { return a.clients - b.clients })
+func (c *sharedConns) join() *countedConn {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.inUse) >= leastConns {
+		emptiest := slices.MinFunc(c.inUse, func(a, b *countedConn) int { return a.clients - b.clients })
 		if emptiest.clients < clientsPerConn {
 			emptiest.clients++
 			return emptiest
 		}
 	}
-	shared := &countedConn{sharedConn: l.newConn(), clients: 1}
-	l.inUse = append(l.inUse, shared)
+	shared := &countedConn{sharedConn: c.newConn(), clients: 1}
+	c.inUse = append(c.inUse, shared)
 	return shared
 }
 
 // leave reports whether the sharedConn has lost its last client.
-func (l *sharedConns) leave(shared *countedConn) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (c *sharedConns) leave(shared *countedConn) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if shared.clients--; shared.clients > 0 {
 		return false
 	}
-	l.inUse = slices.DeleteFunc(l.inUse, func(other *countedConn) bool { return other == shared })
+	c.inUse = slices.DeleteFunc(c.inUse, func(other *countedConn) bool { return other == shared })
 	return true
 }
 

@@ -43,7 +43,7 @@ func newWire(conn net.Conn) wire {
 	return s
 }
 
-func (s *socket) rest() {}
+func (s *socket) markIdle() {}
 
 func (s *socket) resume(deadline time.Duration) bool {
 	if deadline > s.deadline {
@@ -64,9 +64,9 @@ func (s *socket) peek(fd uintptr) {
 	_, s.errno = transfer(unix.SYS_RECVFROM, fd, first[:], unix.MSG_PEEK)
 }
 
-// ask writes from inside a read. That lets it wait for the answer without the
-// read that would come first and find nothing.
-func (s *socket) ask(request []byte) (int, error) {
+// writeRequest writes the request inside RawConn.Read's callback, and then waits until the
+// socket is readable. That saves the first read, which would only return EAGAIN.
+func (s *socket) writeRequest(request []byte) (int, error) {
 	s.buffer, s.n, s.errno, s.asked = request, 0, 0, false
 	// If the wait fails, so will the next Read.
 	_ = s.raw.Read(s.askFunc)

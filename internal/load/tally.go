@@ -144,7 +144,7 @@ func (s *interval) figures(endpoint int) *figures {
 	return s.endpoints[endpoint]
 }
 
-// fill completes a load that has its Duration.
+// fill adds the interval's figures to load, whose Duration and OfferedRate must be set.
 func (s *interval) fill(load *report.Load, described []report.LoadTarget) {
 	all := newFigures()
 	load.Targets = slices.Clone(described)

@@ -17,7 +17,7 @@ type tcpTransport struct {
 
 func (*tcpTransport) add(context.Context, Endpoint) error { return nil }
 
-func (r *tcpTransport) open(ctx context.Context, _ *throttle) session { return tcpSession{r, ctx} }
+func (t *tcpTransport) open(ctx context.Context, _ *throttle) session { return tcpSession{t, ctx} }
 
 type tcpSession struct {
 	transport *tcpTransport

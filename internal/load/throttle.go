@@ -67,7 +67,7 @@ func (t *throttle) admitAll() {
 	}
 }
 
-// nextBatch follows the cost of a request, which a TLS handshake makes 50 times higher.
+// nextBatch adapts the batch size to how long the last batch took, since a TLS handshake makes a request 50 times as costly.
 func (t *throttle) nextBatch(turn time.Duration) int64 {
 	if turn > longestTurn {
 		t.batch = max(t.batch*3/4, t.cores*leastBatch)

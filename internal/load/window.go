@@ -6,10 +6,10 @@ import (
 	"github.com/probebench/probebench/report"
 )
 
-// A Take that comes within handover of a Set gives the figures of the shape before that Set.
-const handover = 250 * time.Millisecond
+// A Take that comes within takeGrace of a Set gives the figures of the shape before that Set.
+const takeGrace = 250 * time.Millisecond
 
-// A window follows the shape of the load from one Take to the next.
+// A window adds up the load that was offered from one Take to the next.
 type window struct {
 	shape Shape
 	since time.Duration
@@ -29,7 +29,7 @@ func (w *window) setShape(now time.Duration, shape Shape) {
 
 // take returns what was offered, and starts the next window.
 func (w *window) take(now time.Duration, unsent int64) report.Load {
-	if w.ended.duration == 0 || now-w.since > handover {
+	if w.ended.duration == 0 || now-w.since > takeGrace {
 		w.setShape(now, w.shape)
 	}
 	load := report.Load{

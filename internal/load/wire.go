@@ -13,16 +13,16 @@ var errUnasked = errors.New("the server sent bytes that were not asked for")
 // reach the app twice.
 type wire interface {
 	net.Conn
-	// rest is called when a response has been read.
-	rest()
+	// markIdle is called when a response has been read.
+	markIdle()
 	// resume sets the next request's deadline, which is on [clock]. It returns
-	// false if the server has closed the connection or written to it since rest.
+	// false if the server has closed the connection or written to it since markIdle.
 	resume(deadline time.Duration) bool
-	// ask is Write for a whole request. It may wait until the answer begins.
-	ask(request []byte) (int, error)
+	// writeRequest is Write for a whole request. It may wait until the answer begins.
+	writeRequest(request []byte) (int, error)
 }
 
-// A watchedWire makes a wire of any connection, by reading on while it rests.
+// A watchedWire makes a wire of any connection. Between requests, a goroutine reads from it to notice a close.
 type watchedWire struct {
 	net.Conn
 	watching bool
@@ -34,7 +34,7 @@ func newWatchedWire(conn net.Conn) *watchedWire {
 	return &watchedWire{Conn: conn, arrived: make(chan error, 1)}
 }
 
-func (w *watchedWire) rest() {
+func (w *watchedWire) markIdle() {
 	w.watching = true
 	// A connection that takes no deadline is broken, and the read will say so.
 	_ = w.SetDeadline(time.Time{})
@@ -53,7 +53,7 @@ func (w *watchedWire) resume(deadline time.Duration) bool {
 	return len(w.arrived) == 0 && w.SetDeadline(epoch.Add(deadline)) == nil
 }
 
-func (w *watchedWire) ask(request []byte) (int, error) { return w.Write(request) }
+func (w *watchedWire) writeRequest(request []byte) (int, error) { return w.Write(request) }
 
 func (w *watchedWire) Read(p []byte) (int, error) {
 	if !w.watching {
