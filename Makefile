@@ -1,6 +1,6 @@
 # Linting needs golangci-lint on PATH; .ci/install provides it and all that the slow tests use.
 
-.PHONY: build test generate compat e2e repeatability e2e-cluster conformance lint bench image
+.PHONY: build test generate compat truth e2e repeatability e2e-cluster conformance lint bench image
 
 build:
 	CGO_ENABLED=0 go build -o bin/probebench ./cmd/probebench
@@ -21,6 +21,13 @@ generate:
 compat:
 	go test -tags compat -run 'Release' ./test/compat ./cmd/probebench ./report
 
+# The scoreboard: verdicts and advice against a simulated kubelet, on generated apps.
+APPS ?= 2000
+SEED ?= 1
+
+truth:
+	go test -tags truth -count 1 -timeout 1h -v ./test/truth -apps $(APPS) -seed $(SEED)
+
 # These mostly wait, so many run at once.
 e2e:
 	go test -tags e2e -count 1 -timeout 15m -p 1 -parallel 10 ./test/e2e/... ./test/action ./report
@@ -39,7 +46,7 @@ GOLANGCI_LINT ?= golangci-lint
 
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
-	go vet -tags e2e,cluster,compat ./...
+	go vet -tags e2e,cluster,compat,truth ./...
 	$(GOLANGCI_LINT) run ./...
 	cd test/conformance && go vet ./... && $(GOLANGCI_LINT) run ./...
 

@@ -52,7 +52,7 @@ func (r *Record) validate() error {
 	}
 	// Whoever reads only the verdict must not be told that such a record passed.
 	if r.Verdict == Pass {
-		if d := findings.Decide(r.conclusions(r.Probes, r.Findings)); d.Effect != findings.NoEffect || len(r.InconclusiveReasons) > 0 {
+		if d := findings.Decide(r.conclusions(r.Probes, r.Findings), findings.Policy{}); d.Effect != findings.NoEffect || len(r.InconclusiveReasons) > 0 {
 			return errors.New("verdict: it is pass, and the probes, findings or reasons in the record are not those of a pass")
 		}
 	}

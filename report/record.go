@@ -67,7 +67,9 @@ type Record struct {
 	Pod   *Pod   `json:"pod,omitempty"`
 	// Load adds up the measured stages, or else the steps of a limit search.
 	// It is nil in a run without load.
-	Load      *Load      `json:"load,omitempty"`
+	Load *Load `json:"load,omitempty"`
+	// Arrivals is set where an open loop had random gaps. Without it they were even.
+	Arrivals  *Arrivals  `json:"arrivals,omitempty"`
 	Generator *Generator `json:"generator,omitempty"`
 	Faults    []Fault    `json:"faults,omitempty"`
 	// Ended is set where the run did not go through all of its stages.
@@ -84,6 +86,15 @@ type Gate struct {
 	// DetectWithinSeconds is 0 for the default: 60 s, or twice today's if longer.
 	DetectWithinSeconds int      `json:"detectWithinSeconds,omitempty"`
 	Waivers             []Waiver `json:"waivers,omitempty"`
+	// MaxLoadErrors, if set, is the share of the load, from 0 to 1, that may go without a good answer.
+	MaxLoadErrors *float64 `json:"maxLoadErrors,omitempty"`
+	// FailOn is the least severity that fails a run. Empty means an error.
+	FailOn Severity `json:"failOn,omitempty"`
+}
+
+// Arrivals says that the gaps between the requests of an open loop were drawn at random, and from which seed.
+type Arrivals struct {
+	Seed int64 `json:"seed"`
 }
 
 // Waiver keeps a finding from deciding the verdict.
@@ -125,7 +136,7 @@ func (r *Record) conclusions(probes []Probe, found []Finding) []findings.Conclus
 		}
 	}
 	for _, f := range found {
-		add(f.fails(), findings.Fail, f.Message)
+		add(f.fails() || f.Severity == r.Gate.FailOn && !f.Waived && r.Verdict == Fail, findings.Fail, f.Message)
 	}
 	for _, p := range probes {
 		add(p.Skipped != nil, findings.Doubt, "skipped: "+lo.FromPtr(p.Skipped))

@@ -32,6 +32,11 @@ const (
 	TunnelFault         FindingID = "tunnel-fault"
 	GeneratorLimit      FindingID = "generator-limit"
 	UnreachableFromJob  FindingID = "unreachable-from-job"
+	SlowAfterSilence    FindingID = "slow-after-silence"
+	CausedByProbes      FindingID = "caused-by-probes"
+	LatencyRising       FindingID = "latency-rising"
+	FlakyCheck          FindingID = "flaky-check"
+	WaitsBehindLoad     FindingID = "waits-behind-load"
 )
 
 // Findings that need only the settings.

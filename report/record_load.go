@@ -72,6 +72,8 @@ type LoadTick struct {
 	// Expired requests timed out or were never sent; Failed ones met any other error.
 	Expired int64 `json:"expired,omitempty"`
 	Failed  int64 `json:"failed,omitempty"`
+	// Unaccepted is the part of Answered that is not 2xx, OK or connected.
+	Unaccepted int64 `json:"unaccepted,omitempty"`
 	// Backlog is the least number of requests that were due and still open.
 	Backlog int64 `json:"backlog"`
 }

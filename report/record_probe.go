@@ -118,8 +118,19 @@ type Assessment struct {
 	Action      Action            `json:"action"`
 	Reason      string            `json:"reason"`
 	Recommended *targets.Settings `json:"recommended"`
+	// Alternatives also keep the kubelet from acting, at a price.
+	Alternatives []Alternative `json:"alternatives,omitempty"`
 	// Grid tries timeouts against thresholds, at the probe's own period.
 	Grid []GridCell `json:"grid,omitempty"`
+}
+
+// Alternative is settings under which probes go on missing, but not often enough in a row to trip.
+type Alternative struct {
+	Settings targets.Settings `json:"settings"`
+	// MaxMissRate is what a gate must then allow, from 0 to 1.
+	MaxMissRate float64 `json:"maxMissRate"`
+	// Reason gives the price, in a sentence.
+	Reason string `json:"reason"`
 }
 
 // Figures describe a probe's samples under its settings.

@@ -13,9 +13,11 @@ type StageKind string
 const (
 	StageColdStart StageKind = "cold-start"
 	StageIdle      StageKind = "idle"
+	StageSilence   StageKind = "silence"
 	StageWarmup    StageKind = "warmup"
 	StageMeasured  StageKind = "measured"
 	StageLimitStep StageKind = "limit-step"
+	StagePaceTest  StageKind = "pace-test"
 	StageRecovery  StageKind = "recovery"
 	StageHangTest  StageKind = "hang-test"
 )
@@ -41,17 +43,17 @@ type Stage struct {
 	Ticks []LoadTick `json:"ticks,omitempty"`
 	// Stopped says why the load was taken off early.
 	Stopped StopReason `json:"stopped,omitempty"`
-	// Repeated says that the samples queued behind each other in this stage, so that it was run again.
+	// Repeated says that the samples were suspected of causing this stage's misses, so that it was run again.
 	Repeated bool `json:"repeated,omitempty"`
+	// Slowed marks that second run, which has fewer samples. A cold start that is Slowed began with the kubelet's probes alone.
+	Slowed bool `json:"slowed,omitempty"`
+	// Confirms marks a longer step, which tests the result of a limit search.
+	Confirms bool `json:"confirms,omitempty"`
 }
 
-// CountsAs is the kind that the stage is judged as. A stage that was repeated
-// only warmed the app up, and a warm-up that endangered a live pod is a result.
+// CountsAs is the kind that the stage is judged as: a warm-up that endangered a live pod is a result.
 func (s Stage) CountsAs() StageKind {
-	switch {
-	case s.Repeated:
-		return StageWarmup
-	case s.Kind == StageWarmup && s.Stopped != "":
+	if s.Kind == StageWarmup && s.Stopped != "" {
 		return StageMeasured
 	}
 	return s.Kind
@@ -74,9 +76,9 @@ type Stream struct {
 	// Gap is the mean time between samples, and Cap how long one was waited for.
 	Gap Millis `json:"gapMs"`
 	Cap Millis `json:"capMs"`
-	// Serial says that the stream never overlapped itself and had no kubelet stream beside it.
+	// Serial says that the stream waited for each answer, as the kubelet does, and had no kubelet stream beside it.
 	Serial bool `json:"serial,omitempty"`
-	// Crowded says that it became so because its samples queued behind each other.
+	// Crowded says that it became so because its samples caused misses.
 	Crowded bool     `json:"crowded,omitempty"`
 	Samples []Sample `json:"samples"`
 	// Kubelet has the probes that were sent with the real period and timeout, by probe ID.

@@ -35,9 +35,9 @@ func adviceSections(r *Record) []doc.Block {
 	})
 	advice := func(p Probe) string {
 		if p.Recommended == nil {
-			return fmt.Sprint(p.owner(), p.Reason)
+			return fmt.Sprint(p.owner(), p.Reason, p.Alternatives)
 		}
-		return fmt.Sprint(p.owner(), p.Reason, p.Settings, p.Recommended, p.Role == targets.Startup)
+		return fmt.Sprint(p.owner(), p.Reason, p.Settings, p.Recommended, p.Alternatives, p.Role == targets.Startup)
 	}
 	var sections []doc.Block
 	for _, same := range lo.PartitionBy(advised, advice) {
@@ -53,6 +53,7 @@ func adviceSection(same []Probe) doc.Section {
 	section.Add(doc.Span{Text: p.Reason})
 	if p.Recommended == nil {
 		section.Title, section.Aside = "No setting to recommend for "+ids, ""
+		section.Add(alternativeBlocks(p)...)
 		return section
 	}
 	var yaml []string
@@ -66,7 +67,15 @@ func adviceSection(same []Probe) doc.Section {
 	} else {
 		section.Add(doc.Beside{{changeTable(p.Role, *p.Settings, *p.Recommended)}, {code}})
 	}
+	section.Add(alternativeBlocks(p)...)
 	return section
+}
+
+func alternativeBlocks(p Probe) (blocks []doc.Block) {
+	for _, alternative := range p.Alternatives {
+		blocks = append(blocks, doc.Facts{{Label: "Alternative", Text: alternative.Reason}})
+	}
+	return blocks
 }
 
 // changeTable sets the fields that change side by side, with what that gains and costs.

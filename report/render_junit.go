@@ -86,7 +86,7 @@ func (r *Record) startOrEpoch() time.Time {
 func (s *junitSuite) addProbe(r *Record, p Probe, found []Finding) {
 	c := junitCase{Class: doc.Line(strings.TrimPrefix(p.Namespace+"/"+p.owner(), "/")), Name: string(p.Role), Time: "0"}
 	own := &Record{Command: r.Command, Probes: []Probe{p}, Findings: found}
-	d := findings.Decide(r.conclusions(own.Probes, found))
+	d := findings.Decide(r.conclusions(own.Probes, found), findings.Policy{})
 	if d.Effect == findings.NoEffect || r.Verdict == Pass {
 		s.add(c, Pass, "", "")
 		return

@@ -30,6 +30,9 @@ func loadSection(r *Record) []doc.Block {
 
 	var facts doc.Facts
 	facts.Add("Sent", l.sentSentence(len(stages.Rows) == 1))
+	if r.Arrivals != nil {
+		facts.Add("Arrivals", fmt.Sprintf("at random, from --seed %d", r.Arrivals.Seed))
+	}
 	facts.Add("Answered", l.answeredSentence())
 	facts.Add("Errors", tally(l.ErrorClasses))
 	if l.Latency.Max > 0 {

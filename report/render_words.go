@@ -90,8 +90,10 @@ func (p Probe) request() string {
 // stageName tells the stages of a run apart.
 func (r *Record) stageName(index int) string {
 	switch stage := r.Stages[index]; {
-	case stage.Repeated && stage.Load != nil:
-		return "first try"
+	case stage.Slowed && stage.Kind == StageMeasured:
+		return "fewer probes"
+	case stage.Kind == StageSilence:
+		return "after silence"
 	case stage.Kind != StageMeasured && stage.Kind != StageLimitStep:
 		return strings.ReplaceAll(string(stage.Kind), "-", " ")
 	case r.Load == nil:

@@ -114,7 +114,7 @@ func (u *configUse) set(setting config.Setting) error {
 }
 
 var wantedByType = map[string]string{
-	"bool": "true or false", "int": "a whole number", "float64": "a number, such as 50 or 1.5", "duration": "a time with its unit, such as 30s or 2m",
+	"bool": "true or false", "int": "a whole number", "int64": "a whole number", "float64": "a number, such as 50 or 1.5", "duration": "a time with its unit, such as 30s or 2m",
 }
 
 // setFlag's errors leave the value out, since it may be a secret.

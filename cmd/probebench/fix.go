@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"github.com/probebench/probebench/internal/atomicfile"
@@ -15,9 +16,9 @@ import (
 )
 
 type fixOptions struct {
-	console      console
-	file, format string
-	write        bool
+	console            console
+	file, format       string
+	write, alternative bool
 }
 
 func newFixCommand(c console) *cobra.Command {
@@ -36,6 +37,7 @@ changed values differ. A probe that has changed since the run is refused.`,
 	addFlags(cmd, "Flags", func(f flagSet) {
 		f.StringVarP(&o.file, "filename", "f", "", "manifest `FILE`, or - for standard input")
 		f.StringVarP(&o.format, "output", "o", "diff", "`FORMAT`: diff, or patch for kubectl patch and kustomize")
+		f.BoolVar(&o.alternative, "alternative", false, "take each probe's alternative, a higher threshold, in place of its recommendation")
 		f.BoolVar(&o.write, "write", false, "change the file")
 	})
 	completeWith(cmd, "output", "diff", "patch")
@@ -62,6 +64,9 @@ func (o *fixOptions) run(recordPath string) error {
 	}
 	record, err := readRun(recordPath, o.console)
 	if err != nil {
+		return err
+	}
+	if err := fix.Choose(record, o.alternative); err != nil {
 		return err
 	}
 	data, err := o.readManifest()
@@ -128,7 +133,12 @@ func (o *fixOptions) explain(result fix.Result) {
 func (o *fixOptions) explainRest(record *report.Record, advised bool) {
 	for _, p := range record.Probes {
 		if p.Assessment != nil && p.Action == report.Decline {
-			o.console.Warn(fmt.Sprintf("no setting is recommended for %s. %s", p.ID, p.Reason))
+			o.console.Warn(fmt.Sprintf("no setting is recommended for %s. %s", p.ID, p.Reason) + lo.Ternary(len(p.Alternatives) > 0, " --alternative takes a threshold.", ""))
+		}
+	}
+	for _, p := range record.Probes {
+		if o.alternative && p.Assessment != nil && len(p.Alternatives) > 0 {
+			o.console.Warn(p.ID + ": " + p.Alternatives[0].Reason)
 		}
 	}
 	if !advised {

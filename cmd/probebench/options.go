@@ -75,6 +75,8 @@ func (o *options) addRunFlags(cmd *cobra.Command) {
 		optional(f, f.IntVar, &l.Concurrency, "concurrency", 0, "clients that each wait for their answer; beside a rate, the cap on requests in flight")
 		optional(f, f.StringVar, &l.Stages, "stages", "", "lengths and rates in turn, as in `30s:100,1m:500`")
 		f.BoolVar(&l.FindLimit, "find-limit", false, "search from --rate for the rate at which the probe fails or a queue grows")
+		optional(f, f.StringVar, &l.Arrivals, "arrivals", experiment.RandomArrivals, "`GAPS` between the requests of a rate: random, as from independent clients, or even")
+		optional(f, f.Int64Var, &l.Seed, "seed", 0, "seed of random arrivals (default a new one, which the report gives)")
 		f.StringVar(&l.Method, "load-method", "", "HTTP `METHOD` (default GET, or POST with a body)")
 		f.StringArrayVar(&l.Headers, "load-header", nil, "send a `HEADER`, \"Name: value\" (repeatable)")
 		f.StringVar(&o.body, "load-body", "", "request `BODY`, or @FILE; JSON for gRPC")
@@ -88,9 +90,11 @@ func (o *options) addRunFlags(cmd *cobra.Command) {
 		f.declare(isPath, "protoset")
 	})
 	completeWith(cmd, "load-protocol", load.HTTP1, load.H2)
+	completeWith(cmd, "arrivals", experiment.RandomArrivals, experiment.EvenArrivals)
 	addFlags(cmd, "Run", func(f flagSet) {
-		optional(f, f.DurationVar, &t.Duration, "duration", 0, "length of the measured stage (default 30s, or 10 sample gaps if longer; 10s a step with --find-limit)").Shorthand = "d"
-		optional(f, f.DurationVar, &t.Idle, "idle", experiment.DefaultIdle, "length of the idle stage before it")
+		optional(f, f.DurationVar, &t.Duration, "duration", 0, "length of the measured stage (default 30s, and longer while the answer is unsettled; 10s a step with --find-limit)").Shorthand = "d"
+		optional(f, f.DurationVar, &t.MaxDuration, "max-duration", experiment.DefaultMaxDuration, "without --duration, how long the measured stage may go on")
+		optional(f, f.DurationVar, &t.Idle, "idle", experiment.DefaultIdle, "length of the idle stage before it; one that is given and shorter than the period leaves out the silence after it")
 		f.DurationVar(&t.Warmup, "warmup", 0, "apply the load for this long before measuring")
 		optional(f, f.DurationVar, &t.Recovery, "recovery", experiment.DefaultRecovery, "go on probing for this long after the load")
 		optional(f, f.DurationVar, &t.WaitReady, "wait-ready", 0, "wait this long for the app to answer (default 5m with a command)")
@@ -112,7 +116,8 @@ func (o *options) addGateFlags(cmd *cobra.Command) {
 	g, defaults := &o.spec.Gate, experiment.DefaultGate()
 	addFlags(cmd, "Gate", func(f flagSet) {
 		optional(f, f.shareVar, &g.MaxMissRate, "max-miss-rate", defaults.MaxMissRate, "share of the time in which probes may be late or fail")
-		optional(f, f.Float64Var, &g.Headroom, "headroom", defaults.Headroom, "factor between the longest latency and a recommended timeout")
+		optional(f, f.shareVar, &g.MaxLoadErrors, "max-load-errors", 0, "fail if over this share of the load gets no good answer (default no limit)").DefValue = ""
+		optional(f, f.Float64Var, &g.Headroom, "headroom", defaults.Headroom, "factor between the latency that is common and a recommended timeout")
 		optional(f, f.DurationVar, &g.DetectWithin, "detect-within", 0, "recommend only settings that notice a hang within this (default 60s, or twice today's if longer)")
 		f.StringVar(&o.baseline, "baseline", "", "fail if clearly slower than this saved `RUN.json`")
 		f.declare(isPath, "baseline")
@@ -123,8 +128,10 @@ func (o *options) addGateFlags(cmd *cobra.Command) {
 func (o *options) addWaiverFlags(cmd *cobra.Command) {
 	addFlags(cmd, "Gate", func(f flagSet) {
 		f.StringArrayVar(&o.spec.Gate.Ignore, "ignore", nil, "waive the finding `ID`, or ID=REASON; the report still lists it (repeatable)")
+		optional(f, f.StringVar, &o.spec.Gate.FailOn, "fail-on", string(report.SeverityError), "least `SEVERITY` of a finding that fails: error or warning")
 		// A waiver's reason goes into every report, where no secret belongs.
 		f.declare(traits{separator: "=", literal: true}, "ignore")
 	})
+	completeWith(cmd, "fail-on", report.SeverityError, report.SeverityWarning)
 	completeWith(cmd, "ignore", report.FindingIDs()...)
 }

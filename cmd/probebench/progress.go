@@ -18,21 +18,24 @@ import (
 // progress gives a terminal one live line, and a pipe one plain line for each stage.
 type progress struct {
 	console
-	live  bool
-	stage int
+	live      bool
+	stage     int
+	unsettled string
 }
 
 const clearLine = "\r\x1b[K"
 
 func (p *progress) Progress(status experiment.Status) {
-	begins := status.Stage != p.stage
-	p.stage = status.Stage
+	begins, goesOn := status.Stage != p.stage, status.Unsettled != "" && status.Unsettled != p.unsettled
+	p.stage, p.unsettled = status.Stage, status.Unsettled
 	switch {
 	case status.Stage == 0:
 		fmt.Fprint(p.err, lo.Ternary(p.live && begins, clearLine, "")) // room for the report
 	case p.live:
 		// A line that wrapped could not be drawn over.
 		fmt.Fprintf(p.err, "%s%.*s", clearLine, p.columns()-1, printable(liveLine(status)))
+	case goesOn:
+		fmt.Fprintf(p.err, "Going on, up to %s, since %s\n", status.Length, status.Unsettled)
 	case begins && status.Length > 0:
 		fmt.Fprintf(p.err, "%s, %s\n", status.Title, status.Length.Round(time.Second))
 	case begins && status.Kind != report.StageRecovery:
@@ -59,6 +62,8 @@ func liveLine(status experiment.Status) string {
 	}
 	line := status.Title + "  " + clock + " s"
 	switch {
+	case status.Unsettled != "":
+		return clock + " s  going on, since " + status.Unsettled
 	case status.Failure != "":
 		return line + "  " + strings.Join(strings.Fields(requestInFailure.ReplaceAllString(status.Failure, "")), " ")
 	case status.Kind == report.StageColdStart && status.Samples > 0:

@@ -46,6 +46,7 @@ var configDefinitions = map[string]configSchema{
 	"pairs":    anyOf(definition("mapping"), definition("text"), listOf(anyOf(definition("mapping"), definition("text")))),
 	"bool":     anyOf(configSchema{Type: "boolean"}, definition("variable")),
 	"int":      anyOf(configSchema{Type: "integer"}, definition("variable")),
+	"int64":    anyOf(configSchema{Type: "integer"}, definition("variable")),
 	"float64":  anyOf(configSchema{Type: "number"}, definition("variable")),
 	"duration": anyOf(
 		configSchema{Type: "string", Pattern: `^(0|([0-9]*\.?[0-9]+(ns|us|µs|ms|s|m|h))+)$`},

@@ -127,5 +127,5 @@ func (p *probe) judgedKubeletProbes() []kubeletProbe {
 	if sent == nil || sent.PeriodSeconds != p.Settings.PeriodSeconds || sent.TimeoutSeconds != p.Settings.TimeoutSeconds || p.limiter.met() {
 		return nil
 	}
-	return p.kubeletProbes(p.judged)
+	return p.kubeletProbes(func(stage int) bool { return p.judged(stage) && !slices.Contains(p.excused, stage) })
 }

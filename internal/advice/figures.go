@@ -70,18 +70,21 @@ func (p *probe) assess() {
 		p.LongestStall = longestOf(lo.Map(p.raw.episodes(timeout), func(episode timeline, _ int) report.Span { return episode.span() }))
 	}
 	stages := p.raw.byStage()
-	if _, held, _ := p.run.searchResult(); held >= 0 && len(p.stage(held)) > 0 && p.Role != targets.Startup {
+	if _, held, _ := p.run.searchResult(); held >= 0 && !p.judged(held) && len(p.stage(held)) > 0 && p.Role != targets.Startup {
 		// After a search, the probe's figures are those of the highest rate that held.
 		stages, p.Figures = append(stages, p.stage(held)), figuresOf(p.stage(held), timeout)
 	}
 	for _, t := range stages {
-		verdict := p.run.verdictOf(p.stageConclusions(t[0].Stage))
+		verdict := verdictOf(p.stageConclusions(t[0].Stage))
 		p.ByStage = append(p.ByStage, report.StageFigures{Stage: t[0].Stage, Verdict: verdict, Figures: figuresOf(t, timeout)})
-		p.failing = p.failing || verdict == report.Fail
+		p.failing = p.failing || verdict == report.Fail && p.run.Stages[t[0].Stage].Kind != report.StageLimitStep
 	}
 
 	replay := p.corrected.model().Replay(p.Role, settings)
-	p.TripShare, p.failing = replay.TripShare, (p.failing || replay.TripShare > 0) && !p.stillStarting()
+	p.TripShare, p.failing = replay.TripShare, (p.failing || p.try(p.corrected, settings).fails()) && !p.stillStarting()
+	if tallyOf(p.corrected.where(p.run.in(report.StageSilence)), timeout).allMiss() {
+		p.TripShare = 1 // those probes were the kubelet's own
+	}
 	probes := p.corrected.probesOf(replay.Worst)
 	for _, k := range probes {
 		if k.action != "" {
@@ -101,7 +104,7 @@ func (p *probe) assess() {
 		p.RestartsPerHour = (*report.Rate)(measured.model().TripRate(p.Role, settings))
 	}
 	if p.failing {
-		p.timeoutProposal = p.longerTimeout()
+		p.proposal = p.search()
 	}
 }
 
@@ -110,15 +113,13 @@ func (p *probe) grid() (grid []report.GridCell) {
 	if len(p.corrected) == 0 || p.neverPassed() || p.Role == targets.Startup {
 		return nil
 	}
-	settings, model, stages := *p.Settings, p.corrected.model(), p.corrected.byStage()
+	settings := *p.Settings
 	for _, settings.TimeoutSeconds = range sortedSet(1, 2, 3, 5, 10, p.Settings.TimeoutSeconds, p.advised().TimeoutSeconds) {
-		tooOften := missesTooOften(p.corrected, settings.Timeout(), p.run.Gate)
-		missRate := lo.Max(lo.Map(stages, func(t timeline, _ int) float64 { return tallyOf(t, settings.Timeout()).share }))
 		for _, settings.FailureThreshold = range sortedSet(1, 2, 3, 5, p.Settings.FailureThreshold, p.advised().FailureThreshold) {
-			trips := model.Replay(p.Role, settings).TripShare > 0
+			o := p.try(p.corrected, settings)
 			grid = append(grid, report.GridCell{
 				TimeoutSeconds: settings.TimeoutSeconds, FailureThreshold: settings.FailureThreshold,
-				Trips: trips, Passes: !trips && !tooOften, MissRate: missRate, DetectSeconds: settings.DetectSeconds(),
+				Trips: o.trips, Passes: o.passes(), MissRate: o.missRate, DetectSeconds: settings.DetectSeconds(),
 			})
 		}
 	}

@@ -72,6 +72,13 @@ func limitedAtKubeletPace() model {
 	})
 }
 
+// queueingBehindEachOther misses at the fast pace, not at the slow one, and again at the fast one.
+func queueingBehindEachOther() model {
+	m := usual().loaded(30, climbing(100)).stage(report.StageMeasured, 30, fast).stage(report.StagePaceTest, 20, climbing(100))
+	m.Stages[1].Repeated, m.Stages[2].Slowed, m.Stages[2].Load, m.Stages[3].Load = true, true, m.Load, m.Load
+	return m
+}
+
 func slowStart() model {
 	return usual().stage(report.StageColdStart, 45, between(0, 40, refuses)).loaded(5, fast)
 }
@@ -84,9 +91,21 @@ var examples = []example{
 	{report.Stalls, underLoad(stalling(2, 6, 14, 22)), fail, fail},
 	{report.Overload, func() model { return usual().loaded(30, takes(3000)).with(queueing(0, 9999)) }, fail, fail},
 	{report.Overload, func() model { return usual().loaded(30, fast).with(queueing(0, 9999)) }, inconclusive, inconclusive},
-	{report.ThinMargin, underLoad(takes(800)), pass, pass},
+	{report.ThinMargin, func() model {
+		return usual().stage(report.StageIdle, 5, takes(800)).stage(report.StageMeasured, 30, takes(800))
+	}, pass, pass},
+	{report.WaitsBehindLoad, underLoad(takes(500)), pass, pass},
+	{report.LatencyRising, underLoad(climbing(10)), inconclusive, inconclusive},
+	{report.LatencyRising, underLoad(climbing(200)), fail, fail},
+	{report.FlakyCheck, underLoad(every(20, takes(3000))), fail, fail},
+	{report.FlakyCheck, underLoad(every(20, answers(503))), fail, fail},
+	{report.FlakyCheck, underLoad(every(300, answers(503))), pass, pass},
+	{report.SlowAfterSilence, func() model {
+		return usual().stage(report.StageIdle, 5, fast).stage(report.StageSilence, 0.3, takes(1500)).stage(report.StageMeasured, 30, fast)
+	}, fail, fail},
+	{report.CausedByProbes, queueingBehindEachOther, pass, pass},
 	{report.SlowerThanBaseline, func() model {
-		return usual().loaded(10, takes(300)).with(func(r *report.Record) { r.Baseline = Compare(r, usual().loaded(10, takes(100)).judged()) })
+		return usual().loaded(10, takes(240)).with(func(r *report.Record) { r.Baseline = Compare(r, usual().loaded(10, takes(80)).judged()) })
 	}, fail, pass},
 	{report.CPUThrottled, healthyBut(inPod(report.PodContainer{ThrottledShare: new(0.4)})), pass, pass},
 	{report.KilledDuringStartup, slowStart, fail, pass},

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"sort"
 
+	"github.com/samber/lo"
+
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
@@ -46,6 +48,16 @@ func ends(outcome prober.Outcome, cause prober.Cause) behaviour {
 	return func(float64) report.Sample {
 		return report.Sample{Outcome: outcome, Cause: cause, Connected: 0.1, Finished: 2}
 	}
+}
+
+// every behaves in another way once in some samples.
+func every(n int, then behaviour) behaviour {
+	return func(at float64) report.Sample { return lo.Ternary(int(at*10+0.5)%n == n/2, then, fast)(at) }
+}
+
+// climbing gets slower by some time each second.
+func climbing(by report.Millis) behaviour {
+	return func(at float64) report.Sample { return takes(2 + by*report.Millis(at))(at) }
 }
 
 // between is fast at other times.

@@ -11,6 +11,8 @@
 //     A rule changes nothing, and does not see what the others concluded.
 //  3. [findings.Decide] applies waivers and precedence, and gives each verdict.
 //  4. Settings are recommended for the probes that fail, and replayed before they are given.
+//
+// While a run goes on, a [Reviewer] reads the same evidence to say whether its answer is settled.
 package advice
 
 import (
@@ -27,8 +29,8 @@ type conclusion = findings.Conclusion
 // runRules are about the whole run, and probeRules about one probe. Of two
 // conclusions with the same effect, the summary gives the earlier.
 var (
-	runRules   = []func(*run) []conclusion{manifestFindings, earlyEnd, toolErrors, toolLimits, loadDelivery, limitSearch, podDoubts, emptyComparison}
-	probeRules = []func(*probe) []conclusion{skipped, loopbackOnly, rateLimit, hostRejection, misses, hangTest, blindUnderLoad, podFacts, slowerThanBaseline, coldStart}
+	runRules   = []func(*run) []conclusion{manifestFindings, earlyEnd, toolErrors, toolLimits, loadDelivery, loadErrors, limitSearch, podDoubts, evenArrivals, emptyComparison}
+	probeRules = []func(*probe) []conclusion{skipped, loopbackOnly, rateLimit, hostRejection, misses, causedByProbes, silenceLeftOut, warmupWouldTrip, hangTest, blindUnderLoad, podFacts, slowerThanBaseline, coldStart}
 )
 
 // DefaultGate is the gate of a run that sets no threshold.
@@ -41,7 +43,7 @@ func Judge(record *report.Record) {
 	r := runOf(record)
 	for i, stage := range r.Stages {
 		if kind := stage.CountsAs(); kind == report.StageMeasured || kind == report.StageLimitStep {
-			r.Stages[i].Verdict = r.verdictOf(r.stageConclusions(i))
+			r.Stages[i].Verdict = verdictOf(r.stageConclusions(i))
 		}
 	}
 	r.Limit, _, _ = r.searchResult()
@@ -93,11 +95,13 @@ func (r *run) apply(runRules []func(*run) []conclusion, probeRules []func(*probe
 }
 
 func (r *run) decide(conclusions []conclusion) findings.Decision {
-	return findings.Decide(conclusions, lo.Map(r.Gate.Waivers, func(w report.Waiver, _ int) string { return string(w.ID) })...)
+	waived := lo.Map(r.Gate.Waivers, func(w report.Waiver, _ int) string { return string(w.ID) })
+	return findings.Decide(conclusions, findings.Policy{Waived: waived, FailOnWarning: r.Gate.FailOn == report.SeverityWarning})
 }
 
-func (r *run) verdictOf(conclusions []conclusion) report.Verdict {
-	return report.Verdict(r.decide(conclusions).Verdict())
+// verdictOf is for a stage or a step, which no waiver and no --fail-on applies to.
+func verdictOf(conclusions []conclusion) report.Verdict {
+	return report.Verdict(findings.Decide(conclusions, findings.Policy{}).Verdict())
 }
 
 // conclusionsAbout picks what bears on one probe: its own conclusions, and the effects and reasons of those about the whole run.

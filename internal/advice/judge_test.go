@@ -59,10 +59,11 @@ func TestVerdict(t *testing.T) {
 		action  report.Action
 	}{
 		{"healthy", usual().loaded(30, fast), report.Pass, "", report.Keep},
-		{"two misses are bad luck", usual().loaded(10, between(5, 5.2, slow)), report.Pass, report.ThinMargin, report.Keep},
-		{"three misses in under 1% of the time", usual().loaded(60, between(5, 5.3, slow)), report.Pass, "", report.Keep},
-		{"three misses in over 1% of the time", usual().loaded(10, between(5, 5.3, slow)), report.Fail, report.SlowUnderLoad, report.Change},
-		{"one miss that trips", probed(timings(10, 1, 1)).loaded(60, between(5, 5.1, slow)), report.Fail, report.SlowUnderLoad, report.Change},
+		{"two misses in 2% of the time settle nothing", usual().loaded(10, between(5, 5.2, slow)), report.Inconclusive, report.SlowUnderLoad, report.Decline},
+		{"three misses in under 1% of the time", usual().loaded(60, between(5, 5.3, slow)), report.Pass, report.SlowUnderLoad, report.Keep},
+		{"one episode in 3% of the time", usual().loaded(10, between(5, 5.3, slow)), report.Inconclusive, report.SlowUnderLoad, report.Decline},
+		{"one episode in 7% of the time", usual().loaded(10, between(5, 5.7, slow)), report.Fail, report.SlowUnderLoad, report.Change},
+		{"one miss that trips", probed(timings(10, 1, 1)).loaded(60, between(5, 5.1, slow)), report.Fail, report.FlakyCheck, report.Change},
 		{"stalls", usual().loaded(30, stalling(2, 6, 14, 22)), report.Fail, report.Stalls, report.Change},
 		{"errors under load", usual().loaded(30, between(5, 10, answers(503))), report.Fail, report.FailsUnderLoad, report.Decline},
 		{"a sample at the cap", usual().loaded(30, between(5, 10, hangs)), report.Fail, report.SlowUnderLoad, report.Decline},
@@ -70,7 +71,7 @@ func TestVerdict(t *testing.T) {
 		{"misses in the warm-up alone", usual().stage(report.StageWarmup, 5, slow).loaded(30, fast), report.Pass, "", report.Keep},
 
 		{"under 5 samples", usual().loaded(0.4, fast), report.Inconclusive, "", report.Decline},
-		{"under 30 with a miss", usual().loaded(2, between(1, 1.1, answers(500))), report.Inconclusive, "", report.Decline},
+		{"under 30 with a miss", usual().loaded(2, between(1, 1.1, answers(500))), report.Inconclusive, report.FlakyCheck, report.Decline},
 		{"a 429 that no sample met", usual().loaded(30, fast).with(limitedInKubeletStream), report.Inconclusive, report.RateLimited, report.Decline},
 		{"skipped", usual().loaded(30, fast).with(skipped), report.Inconclusive, "", report.Decline},
 		{"interrupted", usual().loaded(30, fast).with(ended(report.EndInterrupted)), report.Inconclusive, "", report.Decline},
@@ -89,7 +90,7 @@ func TestVerdict(t *testing.T) {
 		{"so do spent ports", usual().loaded(30, slow).with(outOfPorts), report.Inconclusive, report.GeneratorLimit, report.Decline},
 		{"and a lost pod", usual().loaded(30, slow).with(ended(report.EndTargetLost)), report.Inconclusive, "", report.Decline},
 		{"our own pause explains the misses", usual().loaded(60, stalling(2, 10)).with(paused(15_000, 17_000)), report.Inconclusive, report.GeneratorLimit, report.Decline},
-		{"our own pause came at another time", usual().loaded(60, stalling(2, 10)).with(paused(30_000, 32_000)), report.Fail, report.Stalls, report.Change},
+		{"our own pause came at another time", usual().loaded(60, stalling(2, 10, 20, 30, 40, 50)).with(paused(30_000, 32_000)), report.Fail, report.Stalls, report.Change},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()

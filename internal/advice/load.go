@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/probebench/probebench/internal/words"
 	"github.com/probebench/probebench/report"
 )
@@ -16,11 +18,11 @@ func attempted(load report.LoadFigures) int64 { return load.Answered + load.Erro
 // rejected counts the requests that the app turned away without doing the work.
 func rejected(load report.LoadFigures) int64 {
 	classes := load.ErrorClasses
-	return load.Answered - load.Accepted + classes[report.LoadRefused] + classes[report.LoadReset] +
+	return load.Answered - load.Accepted - serverErrors(load) + classes[report.LoadRefused] + classes[report.LoadReset] +
 		classes[report.LoadTLS] + classes[report.LoadProtocol] + classes[report.LoadOther]
 }
 
-func mostlyRejected(load report.LoadFigures) bool { return 2*rejected(load) > attempted(load) }
+func mostlyBad(load report.LoadFigures) bool { return badShare(load) > 0.5 }
 
 // undeliveredShare is the share of an open loop's requests that were unsent, refused or abandoned.
 func undeliveredShare(load *report.Load) float64 {
@@ -35,13 +37,21 @@ func undeliveredShare(load *report.Load) float64 {
 // rateTolerance is the share of an offered rate that may go missing.
 const rateTolerance = 0.05
 
-// unserved counts the requests that timed out, broke or got a server error.
+// unserved counts the requests that timed out or got a server error. Those that
+// were still in flight at the end count only if they outnumber the answers.
 func unserved(load report.LoadFigures) int64 {
-	count := load.Errors
-	if load.Answered > 0 {
-		count -= load.ErrorClasses[report.LoadAbandoned]
-	}
-	return count + answeredIn(load, '5')
+	abandoned := load.ErrorClasses[report.LoadAbandoned]
+	return serverErrors(load) + load.ErrorClasses[report.LoadTimeout] + lo.Ternary(abandoned > load.Answered, abandoned, 0)
+}
+
+// serverErrors counts HTTP's 5xx, and the gRPC codes that stand for them.
+func serverErrors(load report.LoadFigures) int64 {
+	return answeredIn(load, '5') + lo.Sum(lo.Values(lo.PickByKeys(load.Statuses, []string{"Unknown", "DeadlineExceeded", "Internal", "Unavailable", "DataLoss"})))
+}
+
+// badShare is the part of the load that got no good answer.
+func badShare(load report.LoadFigures) float64 {
+	return float64(rejected(load)+unserved(load)) / float64(max(attempted(load), 1))
 }
 
 // answeredIn counts the HTTP statuses of one class.
@@ -83,13 +93,13 @@ func slowestMedian(load *report.Load) report.Millis {
 	return slowest
 }
 
-func oftenUnserved(load report.LoadFigures) bool {
-	return float64(unserved(load)) > rateTolerance*float64(attempted(load))
+func isNoticeable(load report.LoadFigures) bool {
+	return badShare(load) >= rateTolerance && (rejected(load)+unserved(load) >= leastMisses || mostlyBad(load))
 }
 
 // fallsShort says that an open loop's queue grew, or that too many of its requests were not delivered.
-func fallsShort(stage report.Stage) bool {
-	_, grows := growthOf(stage)
+func (r *run) fallsShort(stage report.Stage) bool {
+	_, grows := r.growthOf(stage)
 	return grows || stage.Load != nil && undeliveredShare(stage.Load) > rateTolerance
 }
 func perSecond(rate float64) string {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"sort"
+	"slices"
 
 	"github.com/samber/lo"
 
@@ -16,7 +16,7 @@ import (
 
 func wholeSeconds(m report.Millis) int { return int(math.Ceil(float64(m) / 1000)) }
 
-// withHeadroom multiplies a measured time by the headroom, and rounds up to whole seconds.
+// withHeadroom multiplies a measured time by the headroom, and rounds it up to whole seconds.
 func (r *run) withHeadroom(m report.Millis) int {
 	return wholeSeconds(report.Millis(r.Gate.Headroom) * m)
 }
@@ -36,15 +36,16 @@ func (p *probe) advised() targets.Settings { return *cmp.Or(p.Recommended, p.Set
 
 // recommend keeps settings that pass, and changes those that fail unless a conclusion says that no setting helps.
 func (p *probe) recommend(own findings.Decision) {
-	obstacle, noSettingHelps := lo.Find(own.Standing, func(c conclusion) bool { return c.NoAdvice != "" && c.Effect >= findings.Fail })
+	obstacles := lo.Filter(own.Standing, func(c conclusion, _ int) bool { return c.NoAdvice != "" && c.Effect >= findings.Fail })
 	unclear, inDoubt := lo.Find(own.Standing, func(c conclusion) bool { return c.Effect == findings.Doubt })
 	switch {
 	case own.Effect == findings.ToolError:
 		p.setAdvice(proposal{reason: "No advice, since " + own.Reasons()[0] + "."})
-	case noSettingHelps:
-		p.setAdvice(proposal{reason: obstacle.NoAdvice})
+		return
+	case len(obstacles) > 0:
+		p.setAdvice(proposal{reason: obstacles[0].NoAdvice})
 	case p.failing:
-		p.setAdvice(p.timeoutProposal)
+		p.setAdvice(p.proposal)
 	case inDoubt:
 		p.setAdvice(proposal{reason: "No advice, since " + unclear.Reason + "."})
 	case p.LongestStall > 0:
@@ -54,103 +55,62 @@ func (p *probe) recommend(own findings.Decision) {
 		p.Action, p.Reason = report.Keep, fmt.Sprintf("These settings pass: the slowest of %s took %s, against a timeout of %d s.",
 			words.Count(len(p.raw), "probe"), p.raw.longest(), p.Settings.TimeoutSeconds)
 	}
+	isIntermittent := func(c conclusion) bool { return c.Intermittent }
+	if p.failing && slices.ContainsFunc(own.Standing, isIntermittent) && lo.EveryBy(obstacles, isIntermittent) {
+		p.Alternatives = p.thresholdAlone()
+	}
 }
 
-// longerTimeout sets the timeout to headroom × the longest latency.
-func (p *probe) longerTimeout() proposal {
-	if reason := p.latencyUnknown(); reason != "" {
-		return proposal{reason: reason}
+// thresholdAlone is the alternative of leaving the timeout as it is, and riding the misses out.
+func (p *probe) thresholdAlone() []report.Alternative {
+	settings, timeout := *p.Settings, p.Settings.Timeout()
+	settings.FailureThreshold = p.thresholdFor(settings, p.corrected)
+	o := p.try(p.corrected, settings)
+	if p.Role == targets.Startup || o.trips || settings == p.advised() && p.Recommended != nil || settings.FailureThreshold > mostThreshold ||
+		p.corrected.anyCutOff() || p.corrected[len(p.corrected)-1].misses(timeout) && !tallyOf(p.corrected, timeout).scattered() {
+		return nil
 	}
-	longest := p.corrected.longest()
-	longer := *p.Settings
-	longer.TimeoutSeconds = max(longer.TimeoutSeconds, p.run.withHeadroom(longest))
-	reason := fmt.Sprintf("The slowest probe took %s; %s× that, rounded up, is %d s.", longest, words.Number(p.run.Gate.Headroom), longer.TimeoutSeconds)
-
-	within := p.detectWithin()
-	settings, fits := detectingWithin(longer, within)
-	switch {
-	case p.Role == targets.Startup:
-		settings = longer // keep its period and threshold, which set how long the app may take to start
-	case !fits:
-		return proposal{reason: fmt.Sprintf("%s With that timeout no probe notices a hang within %d s. Make the app answer sooner, or raise --detect-within.", reason, within)}
-	case settings != longer:
-		reason += fmt.Sprintf(" The period and threshold keep a hang noticed within %d s.", within)
+	// A gate must allow for a run with more episodes than this one had.
+	allowed := min(math.Ceil(100*lo.Max(lo.Map(p.gatedParts(p.corrected), func(t timeline, _ int) float64 {
+		counts := tallyOf(t, timeout)
+		return counts.share * (1 + 3/math.Sqrt(float64(max(counts.episodes, 1))))
+	})))/100, 0.99)
+	change := fmt.Sprintf("With failureThreshold: %d alone, the kubelet would not act, and would notice a hang in %d s.", settings.FailureThreshold, settings.DetectSeconds())
+	if settings == *p.Settings {
+		change = "With today's settings the kubelet is unlikely to act."
 	}
-	if budget := p.Settings.StartBudgetSeconds(); p.Role == targets.Liveness && !p.HasStartupProbe && settings.StartBudgetSeconds() < budget {
-		settings.InitialDelaySeconds = max(settings.InitialDelaySeconds, 1) + budget - settings.StartBudgetSeconds()
-		reason += fmt.Sprintf(" The delay keeps the %d s that the app has to start in.", budget)
-	}
-	if p.fails(p.corrected, settings) {
-		return proposal{reason: "With a longer timeout the probe still fails: some samples end in an error, not late."}
-	}
-	return proposal{&settings, reason}
+	return []report.Alternative{{
+		Settings: settings, MaxMissRate: allowed,
+		Reason: fmt.Sprintf("%s The price is about %s Unhealthy events an hour, and a gate needs --max-miss-rate %s.",
+			change, words.Number(words.Round(o.missRate*3600/float64(settings.PeriodSeconds), 2)), words.Percent(allowed)),
+	}}
 }
 
-// latencyUnknown says why the run has not seen the longest latency, if it has not.
-func (p *probe) latencyUnknown() string {
-	switch {
-	case p.corrected.anyCutOff():
-		return fmt.Sprintf("Some samples were given up after %s, so the run cannot say which timeout would do.", p.stream.Cap)
-	case len(p.corrected) < leastSamples:
-		return fmt.Sprintf("Only %s, too few to set a timeout by.", words.Count(len(p.corrected), "sample"))
-	}
-	for _, stage := range p.run.Stages {
-		if stage.Stopped == report.StopBacklog {
-			return "The load was taken off to protect the pod before the wait reached its peak. Use --clone to measure that."
-		}
-		if fellBehind(stage) && fallsShort(stage) {
-			return "probebench could not make all of the load, so the run has not seen how long the probe waits under it."
-		}
-	}
-	return ""
-}
-
-func (p *probe) detectWithin() int {
-	return cmp.Or(p.run.Gate.DetectWithinSeconds, max(60, 2*p.Settings.DetectSeconds()))
-}
-
-// detectingWithin shortens the period, then the threshold, until a hang is
-// noticed in time. It first tries to keep the period no shorter than the
-// timeout, and never lowers the threshold to 1.
-func detectingWithin(settings targets.Settings, within int) (targets.Settings, bool) {
-	for _, shortest := range []int{min(settings.PeriodSeconds, settings.TimeoutSeconds), 1} {
-		candidate := settings
-		// Each failure takes a timeout at least, which rules out higher thresholds.
-		candidate.FailureThreshold = min(settings.FailureThreshold, within/settings.TimeoutSeconds)
-		for ; candidate.FailureThreshold >= min(settings.FailureThreshold, 2); candidate.FailureThreshold-- {
-			// Detection grows with the period, so the longest that fits is found by bisection.
-			tooLong := sort.Search(settings.PeriodSeconds+1, func(period int) bool {
-				candidate.PeriodSeconds = period
-				return candidate.DetectSeconds() > within
-			})
-			if candidate.PeriodSeconds = tooLong - 1; candidate.PeriodSeconds >= shortest {
-				return candidate, true
-			}
-		}
-	}
-	return settings, false
-}
-
-// keepReadinessFirst makes sure that a hung pod leaves its Service before it
-// is killed. Only a probe that changes anyway is touched.
+// keepReadinessFirst sees to it that a hung pod leaves its Service before it
+// is killed, wherever the ticks of the two probes fall. Only a probe that changes anyway is touched.
 func (c *container) keepReadinessFirst() {
 	liveness, readiness := c.liveness, c.readiness
-	if liveness == nil || readiness == nil || liveness.advised().DetectSeconds() > readiness.advised().DetectSeconds() {
+	if liveness == nil || readiness == nil {
 		return
 	}
-	if liveness.Action == report.Change {
-		later := liveness.advised()
-		perFailure := max(later.PeriodSeconds, later.TimeoutSeconds)
-		later.FailureThreshold += (readiness.advised().DetectSeconds()-later.DetectSeconds())/perFailure + 1
-		if later.DetectSeconds() <= liveness.detectWithin() && later.Validate(targets.Liveness) == nil {
-			liveness.setAdvice(proposal{&later, liveness.Reason + " The higher threshold lets readiness trip first."})
+	later, sooner := liveness.advised(), readiness.advised()
+	if sooner.DetectSeconds() <= later.SurvivesSeconds() {
+		return
+	}
+	later.FailureThreshold += (sooner.DetectSeconds()-later.SurvivesSeconds()-1)/max(later.PeriodSeconds, later.TimeoutSeconds) + 1
+	if liveness.Action == report.Change && later.DetectSeconds() <= liveness.detectWithin() && later.Validate(targets.Liveness) == nil {
+		liveness.setAdvice(proposal{&later, liveness.Reason + " The higher threshold has readiness trip first."})
+		return
+	}
+	if readiness.Action == report.Change {
+		if faster, found := readiness.fit(sooner.TimeoutSeconds, liveness.advised().SurvivesSeconds()); found {
+			readiness.setAdvice(proposal{&faster, readiness.Reason + " The shorter period has it trip before liveness does."})
 			return
 		}
 	}
-	if readiness.Action == report.Change {
-		sooner, fits := detectingWithin(readiness.advised(), liveness.advised().DetectSeconds()-1)
-		if fits && !readiness.fails(readiness.corrected, sooner) {
-			readiness.setAdvice(proposal{&sooner, readiness.Reason + " It is set to trip before liveness does."})
+	for _, p := range []*probe{liveness, readiness} {
+		if p.Action == report.Change {
+			p.Reason += " With these settings, a hang can restart the container before the pod has turned unready."
 		}
 	}
 }

@@ -55,6 +55,10 @@ func (c *container) startupFor(killed *probe) proposal {
 		settings = targets.DefaultSettings()
 		settings.TimeoutSeconds, settings.PeriodSeconds = template.advised().TimeoutSeconds, min(max(needed/10, 1), 5)
 	}
+	if _, _, counted := killed.killedAtKubeletPace(); counted && r.withHeadroom(killed.countedStart(settings)) > needed {
+		needed = r.withHeadroom(killed.countedStart(settings))
+		reason = fmt.Sprintf("The app's first requests are slow however late they come; this is sure to allow %s× the probes that they take, %d s.", words.Number(r.Gate.Headroom), needed)
+	}
 	// An app that answers before it stalls would let the startup probe pass too soon.
 	delays := []int{settings.InitialDelaySeconds, r.withHeadroom(killed.lastStallInStarts()) + 1, needed + 1}
 	for i, delay := range delays {

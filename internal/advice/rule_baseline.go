@@ -36,6 +36,9 @@ func Compare(record, earlier *report.Record) *report.Comparison {
 	if now, then := current.measuredLoads(), baseline.measuredLoads(); !slices.EqualFunc(now, then, sameLoad) {
 		differ(fmt.Sprintf("The loads differ (%s now, %s in the baseline), so only the idle stages were compared.", loadsInWords(now), loadsInWords(then)))
 		kinds = kinds[:1]
+	} else if (record.Arrivals == nil) != (earlier.Arrivals == nil) {
+		differ("One run had random arrivals and the other even ones, so only the idle stages were compared.")
+		kinds = kinds[:1]
 	}
 
 	for _, after := range current.probes {
@@ -96,7 +99,9 @@ func viaOf(record *report.Record) report.Via {
 }
 
 func (r *run) measuredLoads() []*report.Load {
-	return lo.Compact(lo.Map(r.stagesOf(report.StageMeasured), func(index, _ int) *report.Load { return r.Stages[index].Load }))
+	return lo.Compact(lo.Map(r.stagesOf(report.StageMeasured), func(index, _ int) *report.Load {
+		return lo.Ternary(r.Stages[index].Repeated, nil, r.Stages[index].Load)
+	}))
 }
 
 func sameLoad(a, b *report.Load) bool {
@@ -130,6 +135,14 @@ func loadsInWords(loads []*report.Load) string {
 		return words.List(rates, "and")
 	}
 	return words.List(rates, "and") + " on " + words.List(routes, "and")
+}
+
+// evenArrivals says what a run with such a load cannot see.
+func evenArrivals(r *run) []conclusion {
+	if r.Arrivals != nil || lo.FromPtr(r.Load).OfferedRate == 0 {
+		return nil
+	}
+	return []conclusion{{Note: "The load had even arrivals. Real clients come at random, and form queues well below an app's capacity."}}
 }
 
 func emptyComparison(r *run) []conclusion {

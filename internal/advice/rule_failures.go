@@ -93,17 +93,24 @@ func (p *probe) dialled() string {
 func (p *probe) failsUnderLoad(t timeline, counts tally, load *report.Load) conclusion {
 	sample := p.typical(t, kubelet.Failed)
 	cause, _ := p.explain(sample)
-	remedy := "Keep the health route out of load shedding and connection limits, or add capacity."
-	if sample.Cause == prober.CauseRefused || sample.Cause == prober.CauseClosed {
-		remedy = "Look in the app's log for a crash or a connection limit. If you reach it through your own port-forward, check that it did not die."
-	}
-	return conclusion{
+	c := conclusion{
 		Kind: findings.FailsUnderLoad, NoAdvice: noTimeoutHelps,
-		Reason: fmt.Sprintf("fails %s of the time under %s: %s", words.Percent(counts.share), loadInWords(load), cause),
-		Message: fmt.Sprintf("The probe passes when idle, but under %s, %d of %s failed: %s.%s",
-			loadInWords(load), counts.failed, words.Count(len(t), "probe"), cause, kubeletSays(sample)),
-		Remedy: remedy,
+		Reason:  fmt.Sprintf("fails %s of the time under %s: %s", words.Percent(counts.share), loadInWords(load), cause),
+		Message: fmt.Sprintf("The probe passes when idle, but under %s, %d of %s failed: %s.", loadInWords(load), counts.failed, words.Count(len(t), "probe"), cause),
+		Remedy:  lo.Ternary(p.Handler == targets.Exec, "Add capacity, or use a check that does not compete with traffic.", "Keep the check out of load shedding and connection limits, or add capacity."),
 	}
+	switch {
+	case sample.Cause == prober.CauseRefused || sample.Cause == prober.CauseClosed:
+		c.Remedy = "Look in the app's log for a crash or a connection limit. If you reach it through your own port-forward, check that it did not die."
+	case load.Accepted > 0 && badShare(load.LoadFigures) < rateTolerance:
+		c.Message += " The load itself was served meanwhile, which points to a dependency that the check needs and the traffic does not, or that it loses a race for."
+		c.Remedy = dependencyRemedy
+		fallthrough
+	default:
+		c.Message += p.unlessLoadMatters(t)
+	}
+	c.Message += kubeletSays(sample)
+	return c
 }
 
 func kubeletSays(sample report.Sample) string {

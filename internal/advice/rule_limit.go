@@ -21,11 +21,13 @@ func limitSearch(r *run) []conclusion {
 	}
 	step := r.Stages[last]
 	switch rate := perSecond(step.Load.OfferedRate); {
-	case step.Verdict == report.Inconclusive && mostlyRejected(step.Load.LoadFigures):
-		return loadRejected("the load", step.Load.LoadFigures)
+	case step.Verdict == report.Inconclusive && mostlyBad(step.Load.LoadFigures):
+		return r.badLoad("the load", step.Load.LoadFigures)
 	case step.Verdict == report.Inconclusive:
 		return generatorLimit("this machine could not make enough load to find the limit", fmt.Sprintf(
 			"The app held %s, and probebench could not make %s on this machine.", perSecond(limit.HoldsRate), words.Number(step.Load.OfferedRate)))
+	case limit.BreaksRate == 0 && step.Confirms:
+		return doubt("the lowest rate broke in a short step and held in a longer one")
 	case limit.BreaksRate == 0:
 		return doubt("no rate that was tried breaks under these settings")
 	case slices.ContainsFunc(r.probes, func(p *probe) bool { return p.stayedDownAfter(last) }):
@@ -35,6 +37,8 @@ func limitSearch(r *run) []conclusion {
 			Message: fmt.Sprintf("After %s the app did not recover: its probe still missed when probebench stopped waiting.", rate),
 			Remedy:  "Look in its log for a crash or a deadlock. Then restart it, and try rates below that one with --stages.",
 		}}
+	case held < 0 && step.Confirms && slices.ContainsFunc(r.probes, func(p *probe) bool { return !p.try(p.corrected, *p.Settings).passes() }):
+		return []conclusion{{Note: fmt.Sprintf("Probes missed at %s too, where the search ended. Those misses count against the app.", rate)}}
 	case held < 0:
 		return []conclusion{{
 			Kind:    findings.Overload,
@@ -46,6 +50,7 @@ func limitSearch(r *run) []conclusion {
 }
 
 // searchResult is nil in a run without a search. It also gives the stage of the rate that holds, or -1, and that of the last step.
+// Once a longer run has been tried, only such a run can show that a rate holds.
 func (r *run) searchResult() (limit *report.Limit, held, last int) {
 	steps := lo.Filter(r.stagesOf(report.StageLimitStep), func(index, _ int) bool { return r.Stages[index].Load != nil })
 	if len(steps) == 0 {
@@ -53,29 +58,29 @@ func (r *run) searchResult() (limit *report.Limit, held, last int) {
 	}
 	limit, held, last = &report.Limit{}, -1, steps[len(steps)-1]
 	slices.SortStableFunc(steps, func(a, b int) int { return cmp.Compare(r.Stages[a].Load.OfferedRate, r.Stages[b].Load.OfferedRate) })
+	confirming := r.Stages[last].Confirms
 	for _, index := range steps {
-		switch step := r.Stages[index]; step.Verdict {
-		case report.Pass:
+		switch step := r.Stages[index]; {
+		case step.Verdict == report.Pass && step.Confirms == confirming && limit.BreaksRate == 0:
 			limit.HoldsRate, held = step.Load.OfferedRate, index
-		case report.Fail:
+		case step.Verdict == report.Fail && step.Load.OfferedRate == limit.HoldsRate && step.Confirms == confirming:
+			limit.HoldsRate, limit.BreaksRate, held = 0, step.Load.OfferedRate, -1
+		case step.Verdict == report.Fail && limit.BreaksRate == 0 && (!confirming || step.Confirms || step.Load.OfferedRate > r.Stages[last].Load.OfferedRate):
 			limit.BreaksRate = step.Load.OfferedRate
-			return limit, held, last
 		}
 	}
 	return limit, held, last
 }
 
-// stepLoad fails a step whose load the app did not keep up with. It is a doubt instead if the
-// app has rejected the load from the first step on, or if probebench was short of CPU.
+// stepLoad says whether the app took the load of a step. Answers that were as bad at the
+// first rate are not the rate's doing, and load that it mostly turns away says nothing of a limit.
 func (r *run) stepLoad(index int) []conclusion {
-	step := r.Stages[index]
-	acceptedBefore := slices.ContainsFunc(r.Stages[:index], func(s report.Stage) bool {
-		return s.Kind == report.StageLimitStep && s.Load != nil && !mostlyRejected(s.Load.LoadFigures)
-	})
+	step, first := r.Stages[index], lo.FromPtr(r.Stages[r.stagesOf(report.StageLimitStep)[0]].Load).LoadFigures
+	atAnyRate := float64(rejected(first)) / float64(max(attempted(first), 1))
 	switch load := step.Load.LoadFigures; {
-	case mostlyRejected(load) && !acceptedBefore, fallsShort(step) && r.shortOfCPU(step):
+	case atAnyRate > 0.5, r.fallsShort(step) && r.shortOfCPU(step):
 		return []conclusion{{Effect: findings.Doubt}}
-	case mostlyRejected(load), fallsShort(step), oftenUnserved(load):
+	case r.fallsShort(step), badShare(load) > 1.5*atAnyRate+rateTolerance:
 		return []conclusion{{Effect: findings.Fail}}
 	}
 	return nil

@@ -2,6 +2,8 @@ package advice
 
 import (
 	"fmt"
+	"math"
+	"slices"
 
 	"github.com/samber/lo"
 
@@ -14,14 +16,15 @@ import (
 // loadDelivery checks that the app got the load that was asked for, since a pass means little otherwise.
 func loadDelivery(r *run) (all []conclusion) {
 	for _, index := range r.stagesOf(report.StageMeasured) {
-		if stage := r.Stages[index]; stage.Load != nil {
-			all = append(all, r.stageLoad(stage)...)
+		if r.Stages[index].Load != nil {
+			all = append(all, r.stageLoad(index)...)
 		}
 	}
 	return all
 }
 
-func (r *run) stageLoad(stage report.Stage) (all []conclusion) {
+func (r *run) stageLoad(index int) (all []conclusion) {
+	stage := r.Stages[index]
 	if stage.Stopped != "" {
 		all = []conclusion{{
 			Effect: findings.Doubt, Reason: "the load was taken off early to protect the live pod",
@@ -31,19 +34,22 @@ func (r *run) stageLoad(stage report.Stage) (all []conclusion) {
 	if r.cutShort() {
 		return all // requests were cut short with the run
 	}
-	return append(all, r.undelivered(stage)...)
+	return append(all, r.undelivered(index)...)
 }
 
-func (r *run) undelivered(stage report.Stage) []conclusion {
+func (r *run) undelivered(index int) []conclusion {
+	stage := r.Stages[index]
 	load, offered := stage.Load, perSecond(stage.Load.OfferedRate)
-	g, grows := growthOf(stage)
+	g, grows := r.growthOf(stage)
 	overload := conclusion{Kind: findings.Overload, Severity: findings.Warning, Effect: findings.Doubt}
 	switch answered := words.Number(g.answerRate); {
-	case mostlyRejected(load.LoadFigures):
-		return loadRejected("the load", load.LoadFigures)
+	case mostlyBad(load.LoadFigures) && !(grows && load.Answered > 0 && 2*load.Accepted > load.Answered):
+		return r.badLoad("the load", load.LoadFigures)
 	case attempted(load.LoadFigures) == 0:
 		return doubt("no load request was sent")
-	case fallsShort(stage) && r.shortOfCPU(stage):
+	case grows && r.drainedAfter(index) && undeliveredShare(load) <= rateTolerance:
+		// A surge that ends is what some runs are meant to test.
+	case r.fallsShort(stage) && r.shortOfCPU(stage):
 		return generatorLimit("this machine could not make "+offered, fmt.Sprintf(
 			"Of %s, %s were answered, and probebench was short of CPU meanwhile, so the limit is probably its own.", offered, words.Number(load.AchievedRate)))
 	case grows && g.backlog > int64(load.Concurrency):
@@ -56,45 +62,95 @@ func (r *run) undelivered(stage report.Stage) []conclusion {
 		overload.Reason, overload.Remedy = fmt.Sprintf("the app took %s of the %s offered", answered, offered), overloadRemedy
 		overload.Message = overloadInWords(stage, g) + " The probe did not fail by it, but the app was not tested at that rate."
 		return []conclusion{overload}
-	case fallsShort(stage):
+	case r.fallsShort(stage):
 		return doubt(fmt.Sprintf("only %s of the %s offered were answered (%s; %d never sent)",
 			words.Number(load.AchievedRate), offered, outcomesInWords(load.LoadFigures), load.Unsent))
 	}
 	// In a mix, one wrong path can hide behind the routes that work.
-	if route, found := lo.Find(load.Targets, func(t report.LoadTarget) bool { return mostlyRejected(t.LoadFigures) }); found {
-		return loadRejected("the load on "+route.URL, route.LoadFigures)
+	if route, found := lo.Find(load.Targets, func(t report.LoadTarget) bool { return mostlyBad(t.LoadFigures) }); found {
+		return r.badLoad("the load on "+route.URL, route.LoadFigures)
 	}
 	return nil
 }
 
-func loadRejected(which string, load report.LoadFigures) []conclusion {
-	share := words.Percent(float64(rejected(load)) / float64(attempted(load)))
-	remedy := "Check the path and port of --load. Use --load-header for a login or a Host check, and --load-method for the verb."
-	what, effect := "turned away", "it never did that work"
-	switch {
-	case 2*answeredIn(load, '5') > rejected(load):
-		what, effect = "failed or shed", "the probe was not tested beside a working app"
-		remedy = "Look in its log, and in that of any proxy before it. Lower the load if it is too much, or mend the request if it is wrong."
-	case 2*answeredIn(load, '3') > rejected(load):
-		remedy = "The load follows no redirect. Give --load the final path (a trailing slash?), or use --load-header to avoid a redirect to HTTPS or a login."
+// badLoad is for load of which too much got no good answer. Under half served
+// is a doubt. Where the app failed rather than refused, each probe that passed meanwhile has the finding.
+func (r *run) badLoad(which string, load report.LoadFigures) []conclusion {
+	share := words.Percent(badShare(load))
+	c := conclusion{
+		Effect: lo.Ternary(mostlyBad(load), findings.Doubt, findings.NoEffect),
+		Reason: fmt.Sprintf("%s of %s %s (%s)", share, which, lo.Ternary(unserved(load) > rejected(load), "failed or timed out", "was rejected"), outcomesInWords(load)),
 	}
-	return []conclusion{{
-		Kind: findings.LoadRejected, Effect: findings.Doubt, Reason: fmt.Sprintf("%s of %s was rejected (%s)", share, which, outcomesInWords(load)),
-		Message: fmt.Sprintf("The app %s %s of %s (%s), so %s.", what, share, which, outcomesInWords(load), effect), Remedy: remedy,
-	}}
+	if unserved(load) <= rejected(load) {
+		c.Kind, c.Message = findings.LoadRejected, fmt.Sprintf("The app turned away %s of %s (%s), so it never did that work.%s", share, which, outcomesInWords(load), r.changeInMidRun())
+		c.Remedy = "Check the path and port of --load. Use --load-header for a login or a Host check, with a token that outlasts the run, and --load-method for the verb. For a 429, lower the rate or lift the limit."
+		if 2*answeredIn(load, '3') > rejected(load) {
+			c.Remedy = "The load follows no redirect. Give --load the final path (a trailing slash?), or use --load-header to avoid a redirect to HTTPS or a login."
+		}
+	}
+	return []conclusion{c}
+}
+
+// loadErrors warns of a part of the load that got no good answer, and holds it to --max-load-errors.
+func loadErrors(r *run) (all []conclusion) {
+	load := r.judgedLoad()
+	if r.cutShort() || rejected(load)+unserved(load) == 0 {
+		return nil
+	}
+	if most := r.Gate.MaxLoadErrors; most != nil && badShare(load) > *most {
+		all = append(all, conclusion{
+			Kind: lo.Ternary(unserved(load) > rejected(load), findings.BlindProbe, findings.LoadRejected), Severity: findings.Error,
+			Message: fmt.Sprintf("%s of the load got no good answer (%s), and --max-load-errors allows %s.%s", words.Percent(badShare(load)), outcomesInWords(load), words.Percent(*most), r.changeInMidRun()),
+			Remedy:  "Look in the app's log. Mend the request if it is wrong, or add capacity.",
+		})
+	}
+	if isNoticeable(load) && !mostlyBad(load) {
+		all = append(all, r.badLoad("the load", load)...)
+	}
+	return all
+}
+
+// judgedLoad is that of the measured stages, or of the step that a search settled on.
+func (r *run) judgedLoad() report.LoadFigures {
+	if _, held, _ := r.searchResult(); r.has(report.StageLimitStep) {
+		return lo.FromPtr(lo.Ternary(held >= 0, r.Stages[max(held, 0)].Load, nil)).LoadFigures
+	}
+	return lo.FromPtr(r.Load).LoadFigures
+}
+
+// changeInMidRun is a sentence on the moment at which the share of bad answers changed most, if it clearly did.
+func (r *run) changeInMidRun() (sentence string) {
+	ticks := lo.FlatMap(r.stagesOf(report.StageMeasured), func(index, _ int) []report.LoadTick { return r.Stages[index].Ticks })
+	badIn := func(tick report.LoadTick) float64 { return float64(tick.Unaccepted + tick.Failed + tick.Expired) }
+	endedIn := func(tick report.LoadTick) float64 { return float64(tick.Answered + tick.Failed + tick.Expired) }
+	allBad, all := lo.SumBy(ticks, badIn), lo.SumBy(ticks, endedIn)
+	// A change counts from five standard errors, and from 20 points.
+	clearest, bad, ended := 5.0, 0.0, 0.0
+	for _, tick := range ticks {
+		bad, ended = bad+badIn(tick), ended+endedIn(tick)
+		before, after := bad/ended, (allBad-bad)/(all-ended)
+		change := math.Abs(after - before)
+		if z := change / math.Sqrt(allBad/all*(1-allBad/all)*(1/ended+1/(all-ended))); z > clearest && change >= 0.2 {
+			clearest = z
+			sentence = fmt.Sprintf(" That share went from %s to %s about %d s after the load began.",
+				words.Percent(before), words.Percent(after), wholeSeconds(tick.At-r.Stages[r.stagesOf(report.StageMeasured)[0]].Start-500))
+		}
+	}
+	return sentence
 }
 
 // blindUnderLoad is for a probe that keeps passing while the app's users get errors.
 func blindUnderLoad(p *probe) []conclusion {
-	load := lo.FromPtr(p.run.Load).LoadFigures
-	if p.failing || p.Skipped != nil || p.Role == targets.Startup || unserved(load) < leastMisses || !oftenUnserved(load) ||
-		p.run.cutShort() || p.run.has(report.StageLimitStep) || loadDelivery(p.run) != nil {
+	load := p.run.judgedLoad()
+	isOverload := slices.ContainsFunc(loadDelivery(p.run), func(c conclusion) bool { return c.Kind != nil })
+	if p.failing || p.Skipped != nil || p.Role == targets.Startup || !isNoticeable(load) || unserved(load) <= rejected(load) || p.run.cutShort() || isOverload {
 		return nil
 	}
 	return []conclusion{{
 		Kind: findings.BlindProbe, Severity: findings.Warning,
-		Message: fmt.Sprintf("%s of the load's requests timed out or failed (%s), while %s of the probes passed with a p99 of %s. The probe does not see what users get.",
-			words.Percent(float64(unserved(load))/float64(attempted(load))), outcomesInWords(load), words.Percent(1-p.MissRate), p.Latency.P99),
-		Remedy: "Have the readiness check share the port and pool that serve traffic. For liveness this may be what you want: a restart seldom cures overload.",
+		Message: fmt.Sprintf("%s of the load's requests timed out or failed (%s), while %s of the probes passed with a p99 of %s.%s The probe does not see what users get.",
+			words.Percent(badShare(load)), outcomesInWords(load), words.Percent(1-p.MissRate), p.Latency.P99, p.run.changeInMidRun()),
+		Remedy: "Look in the log of the app, and of any proxy before it. Have the readiness check reach what serves the traffic. " +
+			"For liveness this may be what you want: a restart seldom cures overload.",
 	}}
 }

@@ -15,9 +15,8 @@ import (
 )
 
 const (
-	leastSamples         = 5
-	leastSamplesWithMiss = 30
-	runForLonger         = "; give a longer --duration"
+	leastSamples = 5
+	runForLonger = "; give a longer --duration"
 )
 
 func skipped(p *probe) []conclusion {
@@ -27,93 +26,117 @@ func skipped(p *probe) []conclusion {
 	return doubt(p.title() + " was skipped: " + *p.Skipped)
 }
 
-// misses gives a probe that fails one finding for the cause. Any other gets
-// the reasons why its samples are not enough for a pass, or else its warnings.
+// misses gives a probe that misses one finding for the cause, which is an error
+// if the probe fails. One that does not gets the reasons why its samples cannot
+// carry a pass, or else its warnings.
 func misses(p *probe) []conclusion {
-	var all []conclusion
-	if p.stream.Crowded {
-		all = append(all, conclusion{Note: "The samples queued behind each other, as they do at a busy event loop that takes one connection a turn. " +
-			"That stage was repeated with one probe in flight at a time."})
-	}
 	switch {
 	case p.Skipped != nil:
 		return nil
 	case p.stillStarting():
-		// The coldStart rule decides whether the kubelet would have killed the app by then.
+		// The cold start's rule decides whether the kubelet would wait longer.
 		return doubt("the app had not answered when --wait-ready ran out")
 	case p.failing:
 		cause := p.causeOfMisses()
 		cause.Effect = findings.Fail
-		return append(all, cause)
+		return []conclusion{cause}
 	}
-	doubts := p.checkEvidence()
-	if doubts == nil {
-		all = append(all, p.thinMargin()...)
+	all := p.checkEvidence()
+	if warning, found := p.warningOfMisses(); found {
+		all = append([]conclusion{warning}, all...)
+	} else if all == nil {
+		all = slices.Concat(p.thinMargin(), p.waitsBehindLoad())
 	}
-	return slices.Concat(all, doubts, p.redirect())
+	return append(all, p.redirect()...)
+}
+
+// warningOfMisses names the cause of misses that do not fail the probe, or of a wait that would go on growing.
+func (p *probe) warningOfMisses() (cause conclusion, found bool) {
+	cause, grows := p.growingWait()
+	if found = grows; grows {
+		cause.Effect, cause.Reason = findings.Doubt, p.title()+" "+cause.Reason
+	} else if found = len(p.corrected) > 0 && tallyOf(p.withoutFirst(p.corrected), p.Settings.Timeout()).misses() > 0; found {
+		cause = p.causeOfMisses()
+	}
+	cause.Severity = findings.Warning
+	return cause, found
+}
+
+// growingWait is a wait that had not stopped growing when the load ended.
+func (p *probe) growingWait() (conclusion, bool) {
+	if overload, found := p.overloaded(); found {
+		return overload, true
+	}
+	return p.rising()
 }
 
 func (p *probe) causeOfMisses() conclusion {
 	if p.neverPassed() {
 		return p.neverPassedFinding()
 	}
-	for index, stage := range p.run.Stages {
-		if g, waits := p.waitsInGrowingQueue(index); waits {
-			return overloaded(stage, g)
-		}
+	if cause, found := p.growingWait(); found {
+		return cause
+	}
+	if cause, found := p.slowAfterSilence(); found {
+		return cause
 	}
 
-	// The message uses raw figures, not corrected ones, so that it matches the report's tables.
+	// The figures are given as they were measured, like those beside them in the report.
 	index := p.worstStage()
 	worst, load := p.stage(index), p.run.Stages[index].Load
 	if p.run.Stages[index].Kind == report.StageRecovery {
 		load = p.run.Stages[max(index-1, 0)].Load
 	}
 	counts := tallyOf(worst, p.Settings.Timeout())
-	pauses, paused := p.appPauses(load != nil)
+	pauses, paused := p.pausesIn(p.corrected, load)
+	var cause conclusion
 	switch commonest := counts.commonest(); {
 	case commonest == kubelet.Discarded:
 		return p.resultDiscarded(worst, counts)
+	case p.isFlaky(worst, load):
+		cause = p.flaky(worst, counts, load)
 	case commonest == kubelet.Failed && load == nil:
-		return p.failsWhenIdle(p.typical(worst, commonest), worst, counts)
+		cause = p.failsWhenIdle(p.typical(worst, commonest), worst, counts)
 	case commonest == kubelet.Failed:
-		return p.failsUnderLoad(worst, counts, load)
+		cause = p.failsUnderLoad(worst, counts, load)
 	case paused:
-		return p.stalls(pauses)
+		cause = p.stalls(pauses)
 	case load == nil:
-		return p.slowWhenIdle(worst, counts)
+		cause = p.slowWhenIdle(worst, counts)
+	default:
+		cause = p.slowUnderLoad(worst, counts, load)
 	}
-	return p.slowUnderLoad(worst, counts, load)
+	cause.Intermittent = counts.share < 0.9
+	return cause
 }
 
-// worstStage is the idle one if the probe fails there already, and otherwise
-// the one that missed most. The recovery counts only where no earlier stage missed.
+// worstStage is the idle one if the probe mostly misses there already, and
+// otherwise the one with the most time missed. The recovery counts only where no earlier stage missed.
 func (p *probe) worstStage() (index int) {
-	var highest float64
-	for _, stage := range p.corrected.byStage() {
+	var most float64
+	for _, stage := range p.withoutFirst(p.corrected).byStage() {
 		counts, kind := tallyOf(stage, p.Settings.Timeout()), p.run.Stages[stage[0].Stage].Kind
-		badness := counts.share
-		if counts.exceeds(p.run.Gate) {
-			badness += lo.Ternary(kind == report.StageIdle, 2.0, 1.0)
+		if kind == report.StageIdle && counts.exceeds(p.run.Gate) && counts.share > 0.5 {
+			return stage[0].Stage
 		}
-		if badness > highest && (kind != report.StageRecovery || highest == 0) {
-			index, highest = stage[0].Stage, badness
+		if missed := counts.share * stage.totalWeight().Seconds(); missed > most && (kind != report.StageRecovery || most == 0) {
+			index, most = stage[0].Stage, missed
 		}
 	}
 	return index
 }
 
-// checkEvidence returns a doubt if the samples of a probe that did not fail are not enough for a pass.
+// checkEvidence says why the samples of a probe that did not fail cannot carry a pass, if they cannot.
 func (p *probe) checkEvidence() []conclusion {
 	stages := p.run.stagesOf(report.StageMeasured)
 	if p.Role == targets.Startup || p.run.has(report.StageLimitStep) {
 		stages = p.run.stagesOf(report.StageIdle)
 	}
 	switch {
-	case p.fails(p.raw, *p.Settings):
+	case p.try(p.raw, *p.Settings).fails():
 		return p.uncertainMisses()
 	case p.run.cutShort():
-		return nil // earlyEnd reports that
+		return nil // the early end has a doubt of its own
 	case len(stages) == 0:
 		return doubt(p.title() + " was not measured")
 	}
@@ -122,31 +145,29 @@ func (p *probe) checkEvidence() []conclusion {
 			return doubts
 		}
 	}
-	switch {
-	case p.corrected[len(p.corrected)-1].misses(p.Settings.Timeout()):
+	switch last := lo.LastOrEmpty(p.corrected); {
+	case last.misses(p.Settings.Timeout()):
 		return doubt(p.title() + " had begun to miss when the run ended" + runForLonger)
 	case slices.ContainsFunc(p.judgedKubeletProbes(), kubeletProbe.trips):
 		return doubt(p.title() + " tripped at the kubelet's pace, though the samples between did not miss" + runForLonger)
 	}
-	// Skip the first sample, which is often slow because the app is cold.
-	return p.undecidedMisses(p.raw[1:])
+	return p.undecidedMisses(p.raw)
 }
 
-// undecidedMisses returns a doubt for misses that are too few to fail the probe, but too many to ignore.
+// undecidedMisses may be within the gate, or above it.
 func (p *probe) undecidedMisses(t timeline) []conclusion {
-	counts := tallyOf(t, p.Settings.Timeout())
-	switch missedFor := report.Millis(counts.share) * report.MillisOf(t.totalWeight()); {
-	case counts.misses() == 0:
-	case len(t) < leastSamplesWithMiss:
-		return doubt(fmt.Sprintf("%s missed in %d of only %s, too few to tell how often it does%s", p.title(), counts.misses(), words.Count(len(t), "sample"), runForLonger))
-	case p.stream.Serial && counts.misses() < leastMisses && counts.share > p.run.Gate.MaxMissRate && missedFor >= leastMisses*p.stream.Gap:
-		// A serial stream records a stall of any length as a single miss.
-		return doubt(fmt.Sprintf("%s missed for %s of the time, in only %s%s", p.title(), words.Percent(counts.share), words.Count(counts.misses(), "sample"), runForLonger))
+	counts := p.try(t, *p.Settings).undecided
+	switch {
+	case counts == nil:
+		return nil
+	case p.try(t.withoutPauses(p.run.toolPauses, p.Settings.Timeout()), *p.Settings).passes():
+		return p.uncertainMisses()
 	}
-	return nil
+	return doubt(fmt.Sprintf("%s missed %s of the time, in %s, which does not settle whether it stays within %s%s",
+		p.title(), words.Percent(counts.share), words.Count(counts.episodes, "episode"), words.Percent(p.run.Gate.MaxMissRate), runForLonger))
 }
 
-// uncertainMisses is for a probe that fails on its raw timeline, and not on the corrected one.
+// uncertainMisses is for a probe that does worse on its raw timeline than on the corrected one.
 func (p *probe) uncertainMisses() []conclusion {
 	if p.raw.anyCutOff() && p.stream.Cap.Duration() < p.Settings.Timeout() {
 		return doubt(fmt.Sprintf("samples were given up after %s, so the run cannot tell whether %d s would do; measure again with that timeout",
@@ -181,4 +202,37 @@ func (p *probe) thinMargin() []conclusion {
 			p99, words.Number(headroom), p.Settings.TimeoutSeconds),
 		Remedy: fmt.Sprintf("Make the check cheaper, or raise timeoutSeconds to %d before a busier day makes it fail.", needed),
 	}}
+}
+
+// waitsBehindLoad is for a probe that passes only because its timeout is longer than its wait.
+func (p *probe) waitsBehindLoad() []conclusion {
+	const noticeable report.Millis = 250
+	t, idle := p.measured(p.corrected), p.idle().median()
+	if load := lo.LastOrEmpty(p.run.measuredLoads()); load != nil && t.quantile(0.75) > 2*idle+noticeable && loadDelivery(p.run) == nil {
+		if _, paused := p.pausesUnder(t, load, t.quantile(0.5).Duration()+noticeable.Duration()); !paused {
+			return []conclusion{{
+				Kind: findings.WaitsBehindLoad, Inferred: true,
+				Message: fmt.Sprintf("The probe passes, but it waits behind the load: under %s a quarter of the probes took over %s, against a median of %s when idle. "+
+					"More load makes that wait longer.", loadInWords(load), t.quantile(0.75), idle),
+				Remedy: p.queueRemedy(),
+			}}
+		}
+	}
+	return nil
+}
+
+// warmupWouldTrip is for load that is not judged, but that a real pod would get just the same.
+func warmupWouldTrip(p *probe) (all []conclusion) {
+	for _, index := range p.run.stagesOf(report.StageWarmup) {
+		t := p.stage(index).withoutPauses(p.run.toolPauses, p.Settings.Timeout())
+		if share := t.model().Replay(p.Role, *p.Settings).TripShare; share > 0 && !p.stream.Crowded {
+			all = append(all, conclusion{
+				Kind: findings.SlowUnderLoad, Severity: findings.Warning,
+				Message: fmt.Sprintf("In the warm-up, which is not judged, %d of %s missed. That trips the probe at %s of the kubelet's phases.",
+					tallyOf(t, p.Settings.Timeout()).misses(), words.Count(len(t), "probe"), words.Percent(share)),
+				Remedy: "A new pod gets its full share of traffic at once. Warm the app up before it turns ready, or run without --warmup to get settings that ride this out.",
+			})
+		}
+	}
+	return all
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/probebench/probebench/internal/findings"
 	"github.com/probebench/probebench/internal/words"
 	"github.com/probebench/probebench/report"
@@ -49,9 +51,14 @@ func (p *probe) killedFinding() conclusion {
 	if worst.Settled > 0 {
 		reason += fmt.Sprintf(", which takes %s", worst.Settled)
 	}
+	if _, _, counted := p.killedAtKubeletPace(); counted {
+		start = fmt.Sprintf("The app's first answers are slow, and more probes use them up sooner: polled often, it was fast from %s. A second start had the kubelet's probes alone", worst.Settled)
+		reason = fmt.Sprintf("kills the app %s into its start, since its first answers are slow", worst.KilledFrom)
+	}
+	when := lo.Ternary(worst.KilledFrom == worst.KilledUntil, "after "+worst.KilledFrom.String(), fmt.Sprintf("between %s and %s", worst.KilledFrom, worst.KilledUntil))
 	return conclusion{
 		Kind: findings.KilledDuringStartup, Reason: reason,
-		Message: fmt.Sprintf("%s. The %s probe would have the kubelet kill it between %s and %s, %s.", start, p.Role, worst.KilledFrom, worst.KilledUntil, often),
+		Message: fmt.Sprintf("%s. The %s probe would have the kubelet kill it %s, %s.", start, p.Role, when, often),
 		Remedy:  "Give it a startupProbe that allows for the start. Unlike a longer initial delay, that hands over to liveness as soon as the app is up.",
 	}
 }

@@ -130,6 +130,7 @@ func (r *run) appExited(ended report.Ending) []conclusion {
 	}
 	if !slices.ContainsFunc(r.probes, func(p *probe) bool { return p.raw.anyPassed() }) {
 		exit.Severity = findings.Warning
+		exit.Summary = fmt.Sprintf("The app %s as it started (%s), so its probes could not be measured.", lo.Ternary(ended.Detail == "exit status 0", "ended", "crashed"), ended.Detail)
 	}
 	return []conclusion{exit}
 }

@@ -70,7 +70,7 @@ func TestLimitSearch(t *testing.T) {
 		"a step cut short": {searched(slow, 40, 80).with(ended(report.EndInterrupted)), inconclusive, report.Limit{HoldsRate: 40}, "interrupted"},
 	} {
 		record := c.run.judged()
-		if record.Verdict != c.verdict || *record.Limit != c.limit || !strings.Contains(record.Summary, c.says) || StageVerdict(record, 1) != record.Stages[1].Verdict {
+		if record.Verdict != c.verdict || *record.Limit != c.limit || !strings.Contains(record.Summary, c.says) || (Reviewer{}).Verdict(record, 1) != record.Stages[1].Verdict {
 			t.Errorf("%s: %s with %+v: %s", name, record.Verdict, record.Limit, record.Summary)
 		}
 	}
@@ -103,7 +103,7 @@ func TestReasonsForDoubt(t *testing.T) {
 		"had begun to miss":     usual().loaded(30, between(29.9, 30, answers(500))),
 		"was not measured":      usual().stage(report.StageIdle, 5, fast),
 		"--wait-ready ran out":  usual().stage(report.StageColdStart, 5, refuses).stage(report.StageIdle, 5, refuses).with(ended(report.EndNeverReady)),
-		"ended by itself":       usual().stage(report.StageColdStart, 1, refuses).with(ended(report.EndAppExited)),
+		"crashed as it started": usual().stage(report.StageColdStart, 1, refuses).with(ended(report.EndAppExited)),
 		"whether 30 s would do": probed(timings(10, 30, 3)).loaded(30, between(5, 10, hangs)),
 		"has no probe":          probed(),
 	} {

@@ -27,15 +27,18 @@ type probe struct {
 	// samples is the stream without the 429s that the sampler caused and the failures of an app that was going away. limiter counts the 429s.
 	samples []report.Sample
 	limiter rateLimiting
+	// samplerEffect says how the samples themselves caused misses, and excused lists the stages that are left out for it.
+	samplerEffect string
+	excused       []int
 	// judged selects the stages whose misses count against the probe.
 	judged func(stage int) bool
 	// raw is those stages as they were measured, and corrected the same without probebench's own pauses.
 	raw, corrected timeline
 
-	// failing says that the corrected timeline misses too often, or trips. It and timeoutProposal are set by assess.
+	// failing says that the corrected timeline misses too often, or trips. It and proposal are set by assess.
 	failing bool
-	// timeoutProposal is the proposal of a longer timeout, for a probe that is failing.
-	timeoutProposal proposal
+	// proposal is the proposal of a longer timeout, for a probe that is failing.
+	proposal proposal
 }
 
 // container is the probes of one container. A role that the run lacks is nil.
@@ -75,18 +78,29 @@ func (c *container) slot(role targets.Role) **probe {
 func (r *run) probeOf(recorded *report.Probe) *probe {
 	p := &probe{Probe: recorded, run: r, stream: &report.Stream{}}
 	i := slices.IndexFunc(r.Streams, func(s report.Stream) bool { return s.ID == p.Stream })
-	p.judged = r.in(report.StageIdle, report.StageMeasured, report.StageRecovery)
+	p.judged = func(stage int) bool { return r.judges(stage, p.Role) }
 	if i < 0 || p.Skipped != nil || p.Settings == nil {
 		return p
 	}
 	p.stream = &r.Streams[i]
-	p.samples, p.limiter = p.withoutOwnRateLimits(r.beforeTheAppWentAway(p.stream.Samples))
-	if p.Role == targets.Startup || r.has(report.StageLimitStep) {
-		p.judged = r.in(report.StageIdle)
-	}
-	p.raw = timelineOf(p.samples, r.Stages, p.judged)
+	p.samples, p.limiter = p.withoutOwnRateLimits(p.withoutSamplerEffect(r.beforeTheAppWentAway(p.stream.Samples)))
+	judged := lo.Times(len(r.Stages), p.judged)
+	p.raw = timelineOf(p.samples, r.Stages, func(stage int) bool { return judged[stage] })
 	p.corrected = p.raw.withoutPauses(r.toolPauses, p.Settings.Timeout())
 	return p
+}
+
+// judges says whether the misses of a stage count against a probe. A limit search is meant to
+// break the app, so of its steps only the last counts, which has the rate that it settled on.
+func (r *run) judges(stage int, role targets.Role) bool {
+	switch kind := r.Stages[stage].CountsAs(); {
+	case role == targets.Startup || kind == report.StageIdle:
+		return kind == report.StageIdle
+	case r.has(report.StageLimitStep):
+		return kind == report.StageSilence || r.Stages[stage].Confirms && lo.FromPtr(r.Stages[stage].Load).OfferedRate == lo.FromPtr(r.Stages[r.lastMeasured()].Load).OfferedRate
+	default:
+		return slices.Contains([]report.StageKind{report.StageSilence, report.StageMeasured, report.StagePaceTest, report.StageRecovery}, kind)
+	}
 }
 
 // beforeTheAppWentAway drops the failures of an app that was exiting or a pod
@@ -131,15 +145,10 @@ func (p *probe) neverPassed() bool {
 
 // measured is the part of a timeline that the probe's figures describe: the measured stages, or else the idle one.
 func (p *probe) measured(t timeline) timeline {
-	if measured := t.where(p.run.in(report.StageMeasured)); len(measured) > 0 {
+	if measured := t.where(p.run.in(report.StageMeasured, report.StageLimitStep)); len(measured) > 0 {
 		return measured
 	}
 	return t.where(p.run.in(report.StageIdle))
-}
-
-// fails reports whether the probe misses too often or trips with these settings, be they current or recommended.
-func (p *probe) fails(t timeline, settings targets.Settings) bool {
-	return missesTooOften(t, settings.Timeout(), p.run.Gate) || t.model().Replay(p.Role, settings).TripShare > 0
 }
 
 // title is "the liveness probe".

@@ -1,6 +1,8 @@
 package advice
 
 import (
+	"slices"
+
 	"github.com/samber/lo"
 
 	"github.com/probebench/probebench/internal/findings"
@@ -8,12 +10,6 @@ import (
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
 )
-
-// StageVerdict judges one measured stage, or one step of a limit search, by itself.
-func StageVerdict(record *report.Record, index int) report.Verdict {
-	r := runOf(record)
-	return r.verdictOf(r.stageConclusions(index))
-}
 
 // stageConclusions come from the same rules as the run's, so a run passes only if its measured stages do.
 func (r *run) stageConclusions(index int) []conclusion {
@@ -24,8 +20,11 @@ func (r *run) stageConclusions(index int) []conclusion {
 			continue
 		}
 		// A search step ignores doubts about a probe, since an inconclusive step would end the search.
-		if own := p.stageConclusions(index); stage.Kind != report.StageLimitStep || r.verdictOf(own) == report.Fail {
+		if own := p.stageConclusions(index); stage.Kind != report.StageLimitStep || verdictOf(own) == report.Fail {
 			all = append(all, own...)
+		}
+		if _, grows := p.growingWait(); grows && index == r.lastMeasured() {
+			all = append(all, conclusion{Effect: lo.Ternary(stage.Confirms, findings.Fail, findings.Doubt)})
 		}
 	}
 	switch {
@@ -34,7 +33,7 @@ func (r *run) stageConclusions(index int) []conclusion {
 	case stage.Load != nil && stage.Kind == report.StageLimitStep:
 		all = append(all, r.stepLoad(index)...)
 	case stage.Load != nil:
-		all = append(all, r.stageLoad(stage)...)
+		all = append(all, r.stageLoad(index)...)
 	}
 	return all
 }
@@ -42,13 +41,14 @@ func (r *run) stageConclusions(index int) []conclusion {
 // stageConclusions judge the probe in one stage alone.
 func (p *probe) stageConclusions(index int) []conclusion {
 	raw, kind := p.stage(index), p.run.Stages[index].Kind
-	switch corrected := raw.withoutPauses(p.run.toolPauses, p.Settings.Timeout()); {
-	case p.fails(corrected, *p.Settings), kind == report.StageIdle && p.neverPassed(),
-		kind == report.StageLimitStep && p.undecidedMisses(corrected) != nil:
+	switch o := p.try(raw.withoutPauses(p.run.toolPauses, p.Settings.Timeout()), *p.Settings); {
+	case slices.Contains(p.excused, index):
+		return nil
+	case o.fails(), kind == report.StageIdle && p.neverPassed(), kind == report.StageLimitStep && !o.passes():
 		return []conclusion{{Effect: findings.Fail}}
-	case p.fails(raw, *p.Settings):
+	case p.try(raw, *p.Settings).fails():
 		return p.uncertainMisses()
-	case len(raw) < leastSamples:
+	case len(raw) < leastSamples && kind != report.StageSilence && kind != report.StageRecovery && !p.run.Stages[index].Slowed:
 		return doubt(p.title() + " got " + words.Count(len(raw), "sample") + ", and a pass needs 5" + runForLonger)
 	}
 	return p.undecidedMisses(raw)

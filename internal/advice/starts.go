@@ -22,7 +22,7 @@ func (p *probe) starts() []timeline {
 			t[i].Sent -= p.run.Stages[index].Start
 			t[i].at = t[i].Sent.Duration()
 		}
-		if len(t) > 0 {
+		if len(t) > 0 && !p.run.Stages[index].Slowed {
 			starts = append(starts, t)
 		}
 	}
@@ -38,7 +38,7 @@ func (p *probe) guardsStart() bool {
 // that is always too slow gets its own finding, and must not also count as a slow start.
 func (p *probe) startSettings() targets.Settings {
 	settings := *p.Settings
-	settings.TimeoutSeconds = cmp.Or(p.timeoutProposal.settings, p.Settings).TimeoutSeconds
+	settings.TimeoutSeconds = cmp.Or(p.proposal.settings, p.Settings).TimeoutSeconds
 	return settings
 }
 
@@ -71,9 +71,31 @@ func (p *probe) assessStarts() {
 			killing = p.eventsOf(t.probesOf(replay.SoonestKill))
 		}
 	}
+	// The kubelet's probes alone can get later answers than any replay of the samples shows.
+	if sent, kill, found := p.killedAtKubeletPace(); found && len(p.Starts) > 0 {
+		result, after := p.Starts[len(p.Starts)-1], report.MillisOf((kill.at - p.run.Stages[kill.Stage].Start).Duration())
+		result.KillShare, result.KilledFrom, result.KilledUntil = 1, after, after
+		p.Starts, killing = append(p.Starts, result), p.eventsOf(sent)
+	}
 	if p.killedDuringStartup() {
 		p.Events = append(lo.Without(killing, p.Events...), p.Events...)
 	}
+}
+
+// killedAtKubeletPace reads the start that had the kubelet's probes alone. It speaks only for the settings that they were sent with.
+func (p *probe) killedAtKubeletPace() (sent []kubeletProbe, kill kubeletProbe, found bool) {
+	sent = p.kubeletProbes(p.run.in(report.StageColdStart))
+	kill, found = lo.Find(sent, kubeletProbe.trips)
+	return sent, kill, found && p.guardsStart() && p.SentWith != nil && p.SentWith.TimeoutSeconds >= p.startSettings().TimeoutSeconds
+}
+
+// countedStart is how long a start takes if its late answers go by their number, and each probe at some pace uses up one.
+func (p *probe) countedStart(settings targets.Settings) (longest report.Millis) {
+	for _, t := range p.starts() {
+		late := lo.Filter(t, func(s point, _ int) bool { return s.Outcome.Passed() && s.misses(settings.Timeout()) })
+		longest = max(longest, lo.FirstOrEmpty(late).Sent+report.Millis(1000*len(late)*max(settings.PeriodSeconds, settings.TimeoutSeconds)))
+	}
+	return longest
 }
 
 // settledAt is the time of the answer after which no sample missed, or 0 if the last sample failed.

@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ func (r *run) summary(d findings.Decision, passSummary string) string {
 	case findings.Fail:
 		return r.failSummary(lo.Filter(d.Standing, func(c conclusion, _ int) bool { return c.Effect == findings.Fail }))
 	case findings.Doubt:
-		return "Nothing failed, but " + d.Reasons()[0] + "."
+		return cmp.Or(d.Standing[0].Summary, "Nothing failed, but "+d.Reasons()[0]+".")
 	default:
 		return passSummary
 	}
@@ -29,9 +30,9 @@ func (r *run) summary(d findings.Decision, passSummary string) string {
 
 // failSummary names the first fault of a probe, the probes of its container that share it, and what the kubelet does.
 func (r *run) failSummary(faults []conclusion) string {
-	first, found := lo.Find(faults, func(c conclusion) bool { return c.Probe != "" && c.Reason != "" })
+	first, found := lo.Find(faults, func(c conclusion) bool { return c.Probe != "" && c.Reason != "" && c.Severity != findings.Warning })
 	if !found {
-		return faults[0].Message
+		return lo.FirstOr(lo.Compact(lo.Map(faults, func(c conclusion, _ int) string { return c.Message })), "A probe fails.")
 	}
 	leading, _ := lo.Find(r.probes, func(p *probe) bool { return p.ID == first.Probe })
 	var roles, actions []string

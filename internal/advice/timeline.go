@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 	"time"
@@ -106,7 +107,20 @@ func (t timeline) anyCutOff() bool {
 	return slices.ContainsFunc(t, func(p point) bool { return p.CutOff })
 }
 
-func (t timeline) median() report.Millis { return report.MillisOf(t.model().Median()) }
+func (t timeline) median() report.Millis { return t.quantile(0.5) }
+
+// quantile is the latency that some share of the time was under.
+func (t timeline) quantile(share float64) report.Millis {
+	var below time.Duration
+	for _, s := range slices.SortedFunc(slices.Values(t), func(a, b point) int { return cmp.Compare(a.Finished, b.Finished) }) {
+		if below += s.weight; float64(below) >= share*float64(t.totalWeight()) {
+			return s.Finished
+		}
+	}
+	return 0
+}
+
+func (s point) span() report.Span { return report.Span{Start: s.Sent, End: s.Sent + s.Finished} }
 
 func (t timeline) totalWeight() time.Duration {
 	if len(t) == 0 {
@@ -124,7 +138,7 @@ func (t timeline) withoutPauses(pauses []report.Span, timeout time.Duration) tim
 		if !s.misses(timeout) {
 			continue
 		}
-		s.Finished -= overlap(pauses, report.Span{Start: s.Sent, End: s.Sent + s.Finished})
+		s.Finished -= overlap(pauses, s.span())
 		s.Answered = min(s.Answered, s.Finished)
 		if s.CutOff && s.Finished.Duration() < timeout*9/10 {
 			s.Outcome, s.Cause, s.CutOff = prober.Success, "", false

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"context"
 	"math"
 	"time"
 
@@ -8,11 +9,27 @@ import (
 	"github.com/probebench/probebench/report"
 )
 
+// reviewEvery is how often a stage that has had its length asks whether its answer is settled.
+const reviewEvery = 5 * time.Second
+
+// loadStage describes one stage of the record that has load, or would in a run with load.
+type loadStage struct {
+	kind  report.StageKind
+	title string
+	shape load.Shape
+	// The stage lasts for length, and then up to maxLength while its answer is unsettled.
+	length, maxLength time.Duration
+	// endsEarly, if set, ends it as soon as it says so.
+	endsEarly func(*driver) bool
+	// These go into the record.
+	slowed, confirms bool
+}
+
 // driver sets a stage's load, records its counts as ticks, and stops it when the guard says so.
 type driver struct {
 	*sampling
-	shape load.Shape
-	start time.Time
+	shape             load.Shape
+	start, reviewedAt time.Time
 	// fullAt is when the load reached its shape, and off says that it has been taken off again.
 	fullAt time.Time
 	off    bool
@@ -44,14 +61,22 @@ func (r *run) newDriver(g *sampling, shape load.Shape) *driver {
 	return d
 }
 
-// drive samples until the load has been on for some length. The load then stays on until the last probe has ended.
-func (d *driver) drive(status Status, length func() time.Duration) {
+// drive samples through a stage, whose load then stays on until the last probe
+// has ended. It returns nil, and does nothing, once the run is over or the guard has taken the load off.
+func (r *run) drive(ctx context.Context, stage loadStage) *driver {
+	if isOver(ctx) || r.loadStopped() {
+		return nil
+	}
+	r.takeLoad()
+	d := r.newDriver(r.begin(ctx, stage.kind, time.Now()), stage.shape)
+	r.record.Stages[d.stage].Slowed, r.record.Stages[d.stage].Confirms = stage.slowed, stage.confirms
 	d.startStreams()
 	probesEnded := d.ended()
 	poll := time.NewTicker(pollEvery)
 	defer poll.Stop()
+	status := Status{Title: stage.title + " " + stage.shape.String(), Length: stage.length}
 	for sending := true; ; {
-		status.Elapsed, status.Length = time.Since(d.start), length()
+		status.Elapsed = time.Since(d.start)
 		d.report(status)
 		select {
 		case <-poll.C:
@@ -60,20 +85,42 @@ func (d *driver) drive(status Status, length func() time.Duration) {
 				d.stopSending()
 			}
 			d.closeTick()
-			return
+			return d
 		}
-		if isOver(d.ctx) {
+		if isOver(ctx) {
 			d.stopLoad()
 		}
-		stopped := d.poll()
-		if stopped != "" {
-			d.run.record.Stages[d.stage].Stopped = stopped
+		if stopped := d.poll(); stopped != "" {
+			r.record.Stages[d.stage].Stopped = stopped
 		}
-		if sending && (stopped != "" || isOver(d.ctx) || time.Since(d.fullAt) >= status.Length && (d.kind != report.StageLimitStep || d.canTell())) {
+		if sending && (isOver(ctx) || r.loadStopped() || d.isDone(stage, &status)) {
 			sending = false
 			d.stopSending()
 		}
 	}
+}
+
+// isDone says whether the stage has lasted long enough. If it goes on past its length, the status says why.
+func (d *driver) isDone(stage loadStage, status *Status) bool {
+	switch elapsed := time.Since(d.fullAt); {
+	case stage.endsEarly != nil && stage.endsEarly(d):
+		return true
+	case elapsed < stage.length, stage.kind == report.StageLimitStep && !d.canTell():
+		return false
+	case elapsed >= stage.maxLength:
+		return true
+	case time.Since(d.reviewedAt) < reviewEvery:
+		return false
+	}
+	// The judge sees the stage as it would be if it ended now.
+	r := d.run
+	r.snapshot()
+	r.record.Stages[d.stage].End = r.now()
+	if r.load != nil {
+		r.record.Stages[d.stage].Load = &report.Load{OfferedRate: d.shape.Rate, Concurrency: d.shape.Concurrency}
+	}
+	d.reviewedAt, status.Length, status.Unsettled = time.Now(), stage.maxLength, r.Judge.Unsettled(r.record, d.stage)
+	return status.Unsettled == ""
 }
 
 func (d *driver) reading() reading { return reading{time.Since(d.run.origin), d.latest} }
@@ -132,6 +179,7 @@ func (d *driver) closeTick() {
 		At: d.run.at(now), Backlog: d.leastBacklog,
 		Due: d.latest.Due - d.ticked.Due, Answered: d.latest.Answered - d.ticked.Answered,
 		Expired: d.latest.Expired - d.ticked.Expired, Failed: d.latest.Failed - d.ticked.Failed,
+		Unaccepted: d.latest.Unaccepted - d.ticked.Unaccepted,
 	})
 	d.ticked, d.tickedAt, d.leastBacklog = d.latest, now, math.MaxInt64
 }

@@ -81,7 +81,7 @@ func (m *model) send(ctx context.Context, log *[]time.Duration, limit time.Durat
 }
 
 func (m *model) plan(roles ...targets.Role) bench.Plan {
-	plan := bench.Plan{Stages: []bench.Stage{bench.Idle{Length: 5 * time.Second}, bench.Measure{}}}
+	plan := bench.Plan{Stages: []bench.Stage{bench.Idle{Length: 5 * time.Second}, bench.Measure{}}, Judge: advice.Reviewer{}}
 	for _, role := range roles {
 		plan.Probes = append(plan.Probes, bench.Probe{Prober: m, Probe: targets.Probe{
 			Kind: "Pod", Workload: "api", Role: role, Settings: targets.DefaultSettings(),
@@ -144,7 +144,7 @@ func measuring(plan *bench.Plan, length time.Duration) {
 
 // searching makes a search of a plan with load.
 func searching(plan bench.Plan) bench.Plan {
-	plan.Stages = []bench.Stage{plan.Stages[0], bench.Search{Shape: plan.Stages[1].(bench.Measure).Shape, Judge: advice.StageVerdict}}
+	plan.Stages = []bench.Stage{plan.Stages[0], bench.Search{Shape: plan.Stages[1].(bench.Measure).Shape}}
 	return plan
 }
 

@@ -50,3 +50,13 @@ type Freezer interface {
 	Freeze(ctx context.Context) error
 	Thaw() error
 }
+
+// Judge reads the record so far, where a run depends on what it shows. Each method takes the index of a stage.
+type Judge interface {
+	// Unsettled says why the latest stage should go on, or is empty.
+	Unsettled(record *report.Record, stage int) string
+	// Verdict says whether a step of a limit search held.
+	Verdict(record *report.Record, stage int) report.Verdict
+	// MissesAtAnyRate says that a step's misses look like those that a lower rate would have too.
+	MissesAtAnyRate(record *report.Record, stage int) bool
+}

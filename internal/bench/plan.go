@@ -18,6 +18,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/probebench/probebench/internal/selfwatch"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
 )
@@ -67,6 +68,10 @@ type Plan struct {
 	// settings. The load is taken off before one of them can trip, unless Disrupt allows it to.
 	Live    []targets.Probe
 	Disrupt bool
+
+	Judge Judge
+	// Watch times the process's own pauses. It is nil on a fake clock.
+	Watch func(origin time.Time) *selfwatch.Watch
 
 	// Progress is called when a stage begins, and a few times a second.
 	Progress func(Status)
@@ -125,6 +130,9 @@ type Status struct {
 	Title string
 	// Length is 0 where it is not known.
 	Elapsed, Length time.Duration
+
+	// Unsettled says why the stage goes on past its usual length.
+	Unsettled string
 
 	Samples, Misses int
 	Slowest         time.Duration

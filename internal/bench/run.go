@@ -96,10 +96,12 @@ func Run(ctx context.Context, plan Plan, record *report.Record) error {
 		abandon()
 	})
 
-	r.watch = selfwatch.Start(r.origin)
+	if plan.Watch != nil {
+		r.watch = plan.Watch(r.origin)
+		defer r.watch.Stop()
+	}
 	err := r.stages(ctx)
-	generator := r.watch.Stop()
-	r.snapshot(generator)
+	r.snapshot()
 	if !isOver(ctx) {
 		return err
 	}
@@ -172,12 +174,17 @@ func (g *sampling) report(status Status) {
 	r.Progress(status)
 }
 
-// snapshot brings the record up to date. No probe may be in flight.
-func (r *run) snapshot(generator report.Generator) {
-	r.record.Generator, r.record.Faults, r.record.Streams = &generator, slices.Clone(r.faults), nil
+// snapshot brings the record up to date.
+func (r *run) snapshot() {
+	if r.watch != nil {
+		r.record.Generator = new(r.watch.Snapshot())
+	}
+	r.faultsMu.Lock()
+	defer r.faultsMu.Unlock()
+	r.record.Faults, r.record.Streams = slices.Clone(r.faults), nil
 	for _, s := range r.streams {
 		if !s.first().GuardOnly {
-			r.record.Streams = append(r.record.Streams, s.record())
+			r.record.Streams = append(r.record.Streams, s.record(r.now()))
 		}
 	}
 }
@@ -185,7 +192,7 @@ func (r *run) snapshot(generator report.Generator) {
 func (r *run) sumLoad() error {
 	var loads []report.Load
 	for _, stage := range r.record.Stages {
-		if stage.Load != nil && stage.CountsAs() != report.StageWarmup {
+		if stage.Load != nil && stage.CountsAs() != report.StageWarmup && stage.Kind != report.StagePaceTest {
 			loads = append(loads, *stage.Load)
 		}
 	}

@@ -57,9 +57,9 @@ func TestSamplerDoesNotCauseWhatItMeasures(t *testing.T) {
 		serial    bool
 	}{
 		{time.Millisecond, 100 * time.Millisecond, false},
-		{40 * time.Millisecond, 800 * time.Millisecond, false},
-		{60 * time.Millisecond, 1200 * time.Millisecond, true},
-		{600 * time.Millisecond, 10 * time.Second, true},
+		{40 * time.Millisecond, 400 * time.Millisecond, false},
+		{60 * time.Millisecond, 600 * time.Millisecond, true},
+		{600 * time.Millisecond, 3 * time.Second, true},
 	} {
 		inBubble(t, test.cost.String(), func(t *testing.T) {
 			app := newModel(taking(test.cost))

@@ -89,29 +89,47 @@ func (g *sampling) sample(s *stream, paceOf func(*stream) pace) {
 			}
 
 			sent, p := time.Now(), paceOf(s)
-			index := s.open(report.Sample{Stage: g.stage, Due: g.run.at(s.due), Sent: g.run.at(sent), Paced: p.asKubelet})
-			attempt := func() {
+			index := s.open(report.Sample{Stage: g.stage, Due: g.run.at(s.due), Sent: g.run.at(sent), Paced: p.exact && s.pace().exact})
+			answered := make(chan struct{})
+			g.running.Go(func() {
+				defer close(answered)
 				g.attempt(s, index, sent)
 				<-slots
-			}
+			})
 			if p.serial {
-				attempt()
-				if g.kind == report.StageIdle && time.Since(sent) >= s.sampleCap(g.kind) {
-					// One sample that hangs ends the stage. The delay lets it end before another is sent.
-					s.due = time.Now().Add(2 * pollEvery)
-				}
+				g.await(s, answered)
 				p = paceOf(s) // the answer may have changed it
-			} else {
-				g.running.Go(attempt)
 			}
 			s.due = lo.Latest(s.due.Add(p.jitteredGap()), sent.Add(s.leastGap))
 		}
 	})
 }
 
+// await waits for a serial sample. Once the app is up and has been probed idle, it
+// waits no longer than the kubelet would, so that it never sends fewer probes.
+func (g *sampling) await(s *stream, answered <-chan struct{}) {
+	sent := time.Now()
+	var kubeletSends <-chan time.Time
+	if !g.beforeLoad() {
+		kubeletSends = time.After(max(s.timeout(), s.kubeletGap()))
+	}
+	select {
+	case <-answered:
+	case <-kubeletSends:
+	}
+	if g.kind == report.StageIdle && time.Since(sent) >= s.sampleCap(g.kind) {
+		// One sample that hangs ends the stage. The delay lets it end before another is sent.
+		s.due = time.Now().Add(2 * pollEvery)
+	}
+}
+
+func (g *sampling) beforeLoad() bool {
+	return g.kind == report.StageIdle || g.kind == report.StageColdStart || g.stage == unrecorded
+}
+
 // jitteredGap randomises the gap, so that the samples do not line up with periodic work in the app.
 func (p pace) jitteredGap() time.Duration {
-	if p.asKubelet || p.gap == 0 {
+	if p.exact || p.gap == 0 {
 		return p.gap
 	}
 	return p.gap/2 + rand.N(p.gap)
@@ -122,7 +140,7 @@ func (g *sampling) attempt(s *stream, index int, sent time.Time) {
 	switch waited := time.Since(sent); {
 	case err == nil:
 		s.close(index, result, g.kind == report.StageIdle)
-		if g.kind == report.StageIdle || g.kind == report.StageColdStart || g.stage == unrecorded {
+		if g.beforeLoad() {
 			s.checkHost(g.sending, result, g.kind)
 		}
 	case g.run.draining.Err() != nil && waited > s.timeout():
@@ -141,7 +159,7 @@ func (g *sampling) probeAsKubelet(s *stream, m *member, goOn func(prober.Result)
 	g.running.Go(func() {
 		settings := m.Settings
 		for sleepUntil(g.sending, m.nextTick) {
-			if g.kind != report.StageHangTest && s.pace().serial {
+			if g.kind != report.StageHangTest && g.kind != report.StageColdStart && s.pace().serial {
 				return
 			}
 			sent := time.Now()

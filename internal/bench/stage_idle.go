@@ -60,7 +60,7 @@ func (stage Idle) paceOf(s *stream) pace {
 	if hurried := max(stage.Length/leastSamples, shortestGap/5); hurried < p.gap {
 		return pace{gap: hurried, serial: true}
 	}
-	p.asKubelet = false
+	p.exact = false
 	return p
 }
 

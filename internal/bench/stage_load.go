@@ -13,8 +13,11 @@ import (
 	"github.com/probebench/probebench/report"
 )
 
-// DefaultLength is the usual length of a measured stage.
-const DefaultLength = 30 * time.Second
+// A measured stage lasts for DefaultLength, and then up to DefaultMaxLength while its answer is unsettled.
+const (
+	DefaultLength    = 30 * time.Second
+	DefaultMaxLength = 3 * time.Minute
+)
 
 // Warmup is load that is not judged.
 type Warmup struct {
@@ -24,65 +27,71 @@ type Warmup struct {
 
 // Outline implements [Stage].
 func (stage Warmup) Outline(plan Plan) Outline {
-	return Outline{fmt.Sprintf("Warming up %s, %s", stage.Shape, stage.Length), stage.Length, plan.longestUnderLoad(stage.Length)}
+	return Outline{fmt.Sprintf("Warming up %s, %s", stage.Shape, stage.Length), stage.Length, plan.longestDrive(stage.Length)}
 }
 
 func (stage Warmup) run(ctx context.Context, r *run) error {
-	return r.underLoad(ctx, report.StageWarmup, "Warming up", stage.Shape, func() time.Duration { return stage.Length })
+	err := r.startLoad(ctx)
+	if err == nil {
+		r.drive(ctx, loadStage{kind: report.StageWarmup, title: "Warming up", shape: stage.Shape, length: stage.Length})
+	}
+	return err
 }
 
 // Measure is a stage that is judged. Its shape is zero in a run without load.
 type Measure struct {
-	// Length 0 means [DefaultLength], or ten sample gaps if that is longer.
-	Length time.Duration
-	Shape  load.Shape
+	// A Length is kept exactly. Without one, the stage goes on up to MaxLength
+	// while its answer is unsettled. The default of each is at least ten sample gaps.
+	Length, MaxLength time.Duration
+	Shape             load.Shape
 }
 
 // Outline implements [Stage].
 func (stage Measure) Outline(plan Plan) Outline {
-	length := cmp.Or(stage.Length, DefaultLength)
-	return Outline{
-		fmt.Sprintf("Measuring %s, %s%s", stage.Shape, length, lo.Ternary(stage.Length == 0, " (longer for a slow check)", "")),
-		length, plan.longestUnderLoad(stage.lengthAt(plan.longestGap())),
+	length, maxLength := stage.lengthsAt(0)
+	description := fmt.Sprintf("Measuring %s, %s", stage.Shape, length)
+	if maxLength > length {
+		description += fmt.Sprintf(" (up to %s while the answer is unsettled)", maxLength)
 	}
+	_, longest := stage.lengthsAt(plan.longestGap())
+	return Outline{description, length, plan.longestMeasuring(longest)}
 }
 
-func (stage Measure) lengthAt(gap time.Duration) time.Duration {
-	return cmp.Or(stage.Length, max(DefaultLength, min(10*gap, longestStretch)))
+func (stage Measure) lengthsAt(gap time.Duration) (length, maxLength time.Duration) {
+	maxLength = cmp.Or(stage.Length, stage.MaxLength, max(DefaultMaxLength, 10*gap))
+	return cmp.Or(stage.Length, min(max(DefaultLength, 10*gap), maxLength)), maxLength
 }
 
 func (stage Measure) run(ctx context.Context, r *run) error {
-	return r.underLoad(ctx, report.StageMeasured, "Measuring", stage.Shape, func() time.Duration {
-		return stage.lengthAt(lo.Max(lo.Map(r.active, func(s *stream, _ int) time.Duration { return s.pace().gap })))
-	})
+	length, maxLength := stage.lengthsAt(lo.Max(lo.Map(r.active, func(s *stream, _ int) time.Duration { return s.pace().gap })))
+	return r.measure(ctx, loadStage{kind: report.StageMeasured, title: "Measuring", shape: stage.Shape, length: length, maxLength: maxLength})
 }
 
-// longestUnderLoad allows for the guard's ramp, the last probe, and one repetition after a rest.
-func (p Plan) longestUnderLoad(length time.Duration) time.Duration {
-	return 2*(longestRamp+length+p.longestProbe()) + p.longestRest()
+// longestDrive allows for the guard's ramp, and for the last probe.
+func (p Plan) longestDrive(length time.Duration) time.Duration {
+	return longestRamp + length + p.longestProbe()
 }
 
-// underLoad runs a stage with load, unless the guard has taken the load off.
-//
-// It runs the stage again, one sample at a time, if the samples queued behind
-// each other. A busy event loop can take one connection a turn, so samples
-// that are cheap when idle flood it, as no kubelet would.
-func (r *run) underLoad(ctx context.Context, kind report.StageKind, title string, shape load.Shape, length func() time.Duration) (err error) {
+// longestMeasuring also allows for a pace test.
+func (p Plan) longestMeasuring(length time.Duration) time.Duration {
+	return p.longestDrive(length) + p.longestRest() + p.longestDrive(max(length, longestPaceTest)) + p.longestDrive(longestPaceTest)
+}
+
+// measure runs a stage, and then tests the pace if the samples may have caused its misses.
+func (r *run) measure(ctx context.Context, stage loadStage) error {
+	if err := r.startLoad(ctx); err != nil {
+		return err
+	}
+	if d := r.drive(ctx, stage); d != nil && !isOver(ctx) && !r.loadStopped() {
+		r.testPace(ctx, d, stage)
+	}
+	return nil
+}
+
+func (r *run) startLoad(ctx context.Context) (err error) {
 	if r.load == nil && r.NewLoad != nil {
 		if r.load, err = r.NewLoad(ctx); err != nil {
 			return fmt.Errorf("start the load: %w", err)
-		}
-	}
-	for repeated := false; !r.loadStopped(); repeated = true {
-		r.takeLoad()
-		g := r.begin(ctx, kind, time.Now())
-		r.newDriver(g, shape).drive(Status{Title: title + " " + shape.String()}, length)
-		if repeated || isOver(ctx) || r.loadStopped() || !r.serializeCrowded(g.stage) {
-			break
-		}
-		r.rest(ctx)
-		for i := g.stage; i < len(r.record.Stages); i++ {
-			r.record.Stages[i].Repeated = true
 		}
 	}
 	return nil

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/probebench/probebench/internal/load"
 	"github.com/probebench/probebench/internal/words"
 	"github.com/probebench/probebench/report"
@@ -18,24 +20,31 @@ const (
 	limitPrecision = 1.1
 	// mostSteps is enough to double from the least rate to the greatest, and then bisect.
 	mostSteps = 40
+	// mostConfirmations is how many rates get the longer run.
+	mostConfirmations = 6
 )
 
 // Search looks for the rate at which the app breaks. Each rate is a step, with a rest after it.
+// A short step can hold by luck, so the highest rate that did is confirmed by a longer one.
 type Search struct {
 	// Length is that of a step, or 0 for the default. Shape is that of the first.
 	Length time.Duration
 	Shape  load.Shape
-	// Judge gives the verdict on a step, which is the record's stage of that index.
-	Judge func(record *report.Record, stage int) report.Verdict
+	// MaxLength is how long the confirming run goes on while its answer is unsettled, where Length is 0.
+	MaxLength time.Duration
 }
 
 // Outline implements [Stage].
 func (stage Search) Outline(plan Plan) Outline {
 	length := cmp.Or(stage.Length, defaultStepLength)
 	return Outline{
-		fmt.Sprintf("Trying %s, then doubling until a rate breaks, then bisecting, %s a step", stage.Shape, length),
-		length, mostSteps * (plan.longestUnderLoad(max(length, longestRest)) + plan.longestRest()),
+		fmt.Sprintf("Trying %s, then doubling until a rate breaks, then bisecting, %s a step; then a longer run at the rate that held", stage.Shape, length),
+		length, (mostSteps + mostConfirmations) * (plan.longestMeasuring(max(3*length, stage.maxLength(), longestRest)) + plan.longestRest()),
 	}
+}
+
+func (stage Search) maxLength() time.Duration {
+	return cmp.Or(3*stage.Length, stage.MaxLength, DefaultMaxLength)
 }
 
 // bounds are the highest rate that held and the lowest that broke, or 0.
@@ -60,28 +69,57 @@ func (s *bounds) next(rate float64, held bool, least float64) float64 {
 }
 
 func (stage Search) run(ctx context.Context, r *run) error {
+	if err := r.startLoad(ctx); err != nil {
+		return err
+	}
 	defer r.endLoad()
 	if r.driver != nil {
-		r.rest(ctx) // let the app recover from the warm-up
+		r.rest(ctx) // from the warm-up
 	}
-	length, shape := cmp.Or(stage.Length, defaultStepLength), stage.Shape
+	step := loadStage{kind: report.StageLimitStep, title: "Trying", shape: stage.Shape, length: cmp.Or(stage.Length, defaultStepLength)}
 	// With fewer than four requests in a step, no queue can show.
-	least := 4 / length.Seconds()
+	least := 4 / step.length.Seconds()
 	var found bounds
-	for step := 0; step < mostSteps && shape.Rate > 0 && !isOver(ctx); step++ {
-		if err := r.underLoad(ctx, report.StageLimitStep, "Trying", shape, func() time.Duration { return length }); err != nil {
-			return err
+	for i := 0; i < mostSteps && step.shape.Rate > 0; i++ {
+		verdict, _ := r.try(ctx, step)
+		if verdict == report.Inconclusive {
+			return nil
 		}
-		index := len(r.record.Stages) - 1
-		recovered := r.rest(ctx)
-		r.snapshot(r.watch.Snapshot())
-		verdict := stage.Judge(r.record, index)
-		if verdict == report.Inconclusive || len(r.record.Faults) > 0 || !recovered {
+		step.shape.Rate = found.next(step.shape.Rate, verdict == report.Pass, least)
+	}
+
+	step.title, step.confirms, step.shape.Rate = "Confirming", true, cmp.Or(found.holds, found.breaks)
+	step.length, step.maxLength = 3*step.length, stage.maxLength()
+	for i, halved := 1, false; i <= mostConfirmations && found.breaks > 0; i++ {
+		verdict, anyRate := r.try(ctx, step)
+		// Misses that stay at half of the rate are not the rate's doing.
+		if verdict != report.Fail || found.holds == 0 || halved && anyRate {
 			break
 		}
-		shape.Rate = found.next(shape.Rate, verdict == report.Pass, least)
+		halved = anyRate
+		step.shape.Rate = words.Round(step.shape.Rate*lo.Ternary(anyRate, 0.5, 1-0.1*float64(i)), 3)
 	}
 	return nil
+}
+
+// try runs one step and its rest. The verdict is inconclusive where the search cannot go on.
+func (r *run) try(ctx context.Context, step loadStage) (verdict report.Verdict, missesAtAnyRate bool) {
+	first := len(r.record.Stages)
+	if r.measure(ctx, step) != nil || isOver(ctx) {
+		return report.Inconclusive, false
+	}
+	recovered := r.rest(ctx)
+	if r.snapshot(); !recovered || len(r.record.Faults) > 0 {
+		return report.Inconclusive, false
+	}
+	// A pace test runs the step twice.
+	verdict = report.Pass
+	for i := first; i < len(r.record.Stages) && verdict == report.Pass; i++ {
+		if r.record.Stages[i].Kind == report.StageLimitStep {
+			verdict, missesAtAnyRate = r.Judge.Verdict(r.record, i), r.Judge.MissesAtAnyRate(r.record, i)
+		}
+	}
+	return verdict, missesAtAnyRate
 }
 
 // canTell says that a step has lasted long enough to hold or break. Until the

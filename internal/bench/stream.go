@@ -2,6 +2,7 @@ package bench
 
 import (
 	"cmp"
+	"maps"
 	"reflect"
 	"slices"
 	"sync"
@@ -16,9 +17,11 @@ import (
 )
 
 const (
-	// gapFactor × the idle latency is the gap between samples, so that the samples do not load the app themselves.
-	gapFactor   = 20
+	// The gap between samples is gapFactor × the idle latency, so that they do not load the app themselves.
+	// Past sparseGap it is half of that, since a longer gap would miss whole stalls.
+	gapFactor   = 10
 	shortestGap = 100 * time.Millisecond
+	sparseGap   = 1500 * time.Millisecond
 	longestGap  = 10 * time.Second
 	// slowCheck is the latency above which samples must not overlap.
 	slowCheck    = 50 * time.Millisecond
@@ -60,8 +63,8 @@ type stream struct {
 	// fastestIdle is the latency of the fastest idle sample that passed, or of any if none has.
 	fastestIdle time.Duration
 	passed      bool
-	// crowded says that samples have queued behind each other.
-	crowded bool
+	// slowed says that the samples are suspected of causing misses.
+	slowed bool
 	// limitedAt is when the first 429 came.
 	limitedAt time.Time
 	rejection *report.HostRejection
@@ -149,23 +152,30 @@ func (s *stream) kubeletGap() time.Duration {
 // pace is how a stream samples at some moment.
 type pace struct {
 	gap time.Duration
-	// serial samples never overlap, and stand in for the kubelet stream.
+	// serial samples wait for each other's answers, and stand in for the kubelet stream.
 	serial bool
-	// asKubelet is the kubelet's own pace, which has no jitter.
-	asKubelet bool
+	// exact gaps have no jitter.
+	exact bool
 }
 
 func (s *stream) pace() pace {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.kubeletOnly || !s.limitedAt.IsZero() {
-		return pace{gap: max(s.kubeletGap(), s.leastGap), serial: true, asKubelet: true}
+		return pace{gap: max(s.kubeletGap(), s.leastGap), serial: true, exact: true}
 	}
-	gap := s.fixedGap
-	if gap == 0 {
-		gap = min(max(gapFactor*s.fastestIdle, shortestGap), longestGap)
+	gap := gapFactor * s.fastestIdle
+	gap = cmp.Or(s.fixedGap, min(max(gap, shortestGap), max(gap/2, sparseGap), longestGap, s.kubeletGap()))
+	if s.slowed {
+		gap = max(gap, min(slowdown*gap, s.kubeletGap()))
 	}
-	return pace{gap: max(gap, s.leastGap), serial: !s.passed || s.fastestIdle > slowCheck || s.crowded || s.leastGap > 0}
+	return pace{gap: max(gap, s.leastGap), serial: !s.passed || s.fastestIdle > slowCheck || s.slowed || s.leastGap > 0}
+}
+
+func (s *stream) fastest() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.fastestIdle
 }
 
 // quietUntil is the end of the period of silence after a 429.
@@ -272,19 +282,23 @@ func (s *stream) beganToMiss(stage int, now report.Millis) bool {
 	return len(missed) > 0 && len(missed) < leastMisses && missed[len(missed)-1].Sent == entries[len(entries)-1].Sent
 }
 
-func (s *stream) record() report.Stream {
+// record gives a sample that is still in flight as a pass that took as long as it has waited.
+func (s *stream) record(now report.Millis) report.Stream {
 	pace := s.pace()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	samples := make([]report.Sample, 0, len(s.entries))
 	for _, e := range s.entries {
-		if e.done && !e.dropped && e.Stage != unrecorded {
+		if !e.done {
+			e.Outcome, e.Finished = prober.Success, max(now-e.Sent, 0)
+		}
+		if !e.dropped && e.Stage != unrecorded {
 			samples = append(samples, e.Sample)
 		}
 	}
 	return report.Stream{
 		ID: s.first().id, Endpoint: s.first().Prober.Endpoint(s.request),
-		Gap: report.MillisOf(pace.gap), Cap: report.MillisOf(s.sampleCap(report.StageMeasured)), Serial: pace.serial, Crowded: s.crowded,
-		Samples: samples, Kubelet: s.kubelet, HostRejection: s.rejection,
+		Gap: report.MillisOf(pace.gap), Cap: report.MillisOf(s.sampleCap(report.StageMeasured)), Serial: pace.serial, Crowded: s.slowed,
+		Samples: samples, Kubelet: maps.Clone(s.kubelet), HostRejection: s.rejection,
 	}
 }

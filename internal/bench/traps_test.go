@@ -177,13 +177,13 @@ func eventLoop(turn time.Duration) (bench.Plan, *openLoop) {
 }
 
 func TestSamplesThatQueueBehindEachOther(t *testing.T) {
-	for turn, wantTimeout := range map[time.Duration]int{130 * time.Millisecond: 0, 400 * time.Millisecond: 0, 3 * time.Second: 5} {
+	for turn, wantTimeout := range map[time.Duration]int{130 * time.Millisecond: 0, 240 * time.Millisecond: 0, 3 * time.Second: 5} {
 		inBubble(t, turn.String(), func(t *testing.T) {
 			plan, _ := eventLoop(turn)
 			record := judged(t.Context(), t, plan)
 			if p := record.Probes[0]; wantTimeout == 0 {
-				expect(t, record, report.Pass)
-			} else if expect(t, record, report.Fail, report.SlowUnderLoad); p.Recommended == nil || p.Recommended.TimeoutSeconds != wantTimeout {
+				expect(t, record, report.Pass, report.CausedByProbes)
+			} else if expect(t, record, report.Fail, report.SlowUnderLoad, report.CausedByProbes); p.Recommended == nil || p.Recommended.TimeoutSeconds != wantTimeout {
 				t.Errorf("recommended %+v, want a timeout of %d s", p.Recommended, wantTimeout)
 			}
 		})
@@ -223,8 +223,8 @@ func TestLimiterThatAnswers503(t *testing.T) {
 	}{
 		"one a second":      {bucket(1), report.Inconclusive, report.RateLimited},
 		"with a burst":      {bucket(20), report.Inconclusive, report.RateLimited},
-		"flaky":             {func(time.Duration, int) bool { return random.IntN(4) == 0 }, report.Fail, report.FailsWhenIdle},
-		"every other fails": {func(_ time.Duration, n int) bool { return n%2 == 0 }, report.Fail, report.FailsWhenIdle},
+		"flaky":             {func(time.Duration, int) bool { return random.IntN(4) == 0 }, report.Fail, report.FlakyCheck},
+		"every other fails": {func(_ time.Duration, n int) bool { return n%2 == 0 }, report.Fail, report.FlakyCheck},
 		"late to come up": {func(age time.Duration, _ int) bool {
 			return age > 4*time.Second && age < 6*time.Second || age > 20*time.Second
 		}, report.Fail, report.FailsWhenIdle},

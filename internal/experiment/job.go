@@ -42,11 +42,12 @@ func (s Spec) JobManifest(ctx context.Context, format report.Format, console Con
 		// The workload may be applied together with the Job.
 		console.Warn(err.Error() + "\nThe Job is printed unchecked, and without the permission that exec probes need.")
 		e = &prepared{Spec: s}
-		e.plan, err = s.plan((&site.Live{Options: s.Site}).App(), report.Gate{})
+		e.plan, err = s.Plan((&site.Live{Options: s.Site}).App(), report.Gate{})
 	}
 	if err != nil {
 		return nil, err
 	}
+	e.Load.Seed = s.Load.Seed // each run of a printed Job draws its own
 	spec, err := e.jobSpec(ctx, false)
 	if err != nil {
 		return nil, err

@@ -17,8 +17,9 @@ import (
 
 // Gate changes the thresholds of the verdict.
 type Gate struct {
-	MaxMissRate, Headroom *float64
-	DetectWithin          *time.Duration
+	MaxMissRate, MaxLoadErrors, Headroom *float64
+	FailOn                               *string
+	DetectWithin                         *time.Duration
 	// Ignore has waivers, each "ID" or "ID=REASON".
 	Ignore []string
 }
@@ -29,6 +30,10 @@ func DefaultGate() report.Gate { return advice.DefaultGate() }
 // over lays what was given over a gate.
 func (g Gate) over(gate report.Gate) (report.Gate, error) {
 	gate.MaxMissRate, gate.Headroom = lo.FromPtrOr(g.MaxMissRate, gate.MaxMissRate), lo.FromPtrOr(g.Headroom, gate.Headroom)
+	gate.MaxLoadErrors, gate.FailOn = cmp.Or(g.MaxLoadErrors, gate.MaxLoadErrors), report.Severity(lo.FromPtrOr(g.FailOn, string(gate.FailOn)))
+	if g.FailOn != nil && gate.FailOn != report.SeverityError && gate.FailOn != report.SeverityWarning {
+		return gate, fmt.Errorf("--fail-on must be error or warning, not %q", *g.FailOn)
+	}
 	if g.DetectWithin != nil {
 		gate.DetectWithinSeconds = int(*g.DetectWithin / time.Second)
 	}
@@ -71,11 +76,11 @@ func (s Spec) JudgeAgain(record *report.Record) error {
 	has := func(role targets.Role) bool {
 		return slices.ContainsFunc(record.Probes, func(p report.Probe) bool { return p.Role == role && p.Settings != nil })
 	}
-	needsSamples := o != Overrides{Role: o.Role} || g.MaxMissRate != nil || g.Headroom != nil || g.DetectWithin != nil || s.Baseline != nil
+	needsSamples := o != Overrides{Role: o.Role} || g.MaxMissRate != nil || g.MaxLoadErrors != nil || g.Headroom != nil || g.DetectWithin != nil || s.Baseline != nil
 	switch {
 	case role != "" && !has(role):
 		return fmt.Errorf("--role: the run has no %s probe", role)
-	case !needsSamples && len(g.Ignore) == 0:
+	case !needsSamples && len(g.Ignore) == 0 && g.FailOn == nil:
 		return nil
 	case record.Command != report.CommandRun && (needsSamples || record.Command != report.CommandProbe && record.Command != report.CommandLint):
 		return fmt.Errorf("the record was saved by %s and holds no measurements; save one with run --save", record.Command)

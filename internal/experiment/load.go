@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,12 @@ import (
 // DefaultRate is the requests a second of a load that names no rate and no clients.
 const DefaultRate = 10
 
+// The values of --arrivals.
+const (
+	RandomArrivals = "random"
+	EvenArrivals   = "even"
+)
+
 const needsLoad = " needs --load with a route that does real work, such as --load /orders"
 
 // Load is the background load.
@@ -32,6 +39,8 @@ type Load struct {
 	Stages                    *string
 	FindLimit, NewConnections bool
 	Method                    string
+	Arrivals                  *string
+	Seed                      *int64
 	Protocol                  *string
 	Timeout                   *time.Duration
 	// A Job gets these as files of their own, since JSON would make them a third larger.
@@ -44,6 +53,7 @@ func (s Spec) validateLoad() error {
 		"--rate": l.Rate != nil, "--concurrency": l.Concurrency != nil, "--stages": l.Stages != nil, "--find-limit": l.FindLimit,
 		"--load-method": l.Method != "", "--load-header": len(l.Headers) > 0, "--load-body": len(l.Body) > 0, "--load-timeout": l.Timeout != nil,
 		"--load-protocol": l.Protocol != nil, "--load-new-connections": l.NewConnections, "--protoset": len(l.Protoset) > 0, "--warmup": s.Timing.Warmup > 0,
+		"--arrivals": l.Arrivals != nil, "--seed": l.Seed != nil, "--max-load-errors": s.Gate.MaxLoadErrors != nil,
 	}.first()
 	clashing := flags{"--rate": l.Rate != nil, "--duration": s.Timing.Duration != nil, "--find-limit": l.FindLimit}.first()
 	switch {
@@ -51,11 +61,32 @@ func (s Spec) validateLoad() error {
 		return errors.New(needless + needsLoad + "; loading the health route alone hides most faults")
 	case l.Stages != nil && clashing != "":
 		return fmt.Errorf("--stages gives the rates and lengths, so it cannot go with %s", clashing)
+	case l.Arrivals != nil && *l.Arrivals != RandomArrivals && *l.Arrivals != EvenArrivals:
+		return fmt.Errorf("--arrivals must be random or even, not %q", *l.Arrivals)
 	case l.Timeout != nil && *l.Timeout <= 0:
 		return fmt.Errorf("--load-timeout must be above 0, not %s", *l.Timeout)
 	}
 	_, err := l.config()
 	return cmp.Or(checkRange("--concurrency", l.Concurrency, 1, load.MaxConcurrency), checkRange("--rate", l.Rate, leastRate, load.MaxRate), err)
+}
+
+func (l Load) isOpen() bool {
+	return len(l.Endpoints) > 0 && (l.Concurrency == nil || l.Rate != nil || l.Stages != nil || l.FindLimit)
+}
+
+// settleArrivals leaves the spec with a seed if its arrivals are random, and with none otherwise.
+// Beside a baseline that had even arrivals they are even too, or the stages under load could not be compared.
+func (s *Spec) settleArrivals(console Console) {
+	l := &s.Load
+	if b := s.Baseline; l.isOpen() && l.Arrivals == nil && l.Seed == nil && b != nil && b.Arrivals == nil && lo.FromPtr(b.Load).OfferedRate > 0 {
+		console.Say("The baseline had even arrivals, so this run has too. Save a new baseline with --arrivals random to see queues that only those form.")
+		l.Arrivals = new(EvenArrivals)
+	}
+	if !l.isOpen() || lo.FromPtr(l.Arrivals) == EvenArrivals {
+		l.Seed = nil
+	} else if l.Seed == nil {
+		l.Seed = new(rand.Int64N(1e9))
+	}
 }
 
 // measures are the measured stages. A length of 0 is the default one.
@@ -64,7 +95,7 @@ func (l Load) measures(length time.Duration) ([]bench.Measure, error) {
 	if l.Stages != nil {
 		return parseStages(*l.Stages, shape.Concurrency)
 	}
-	if len(l.Endpoints) > 0 && (l.Concurrency == nil || l.Rate != nil || l.FindLimit) {
+	if l.isOpen() {
 		shape.Rate = lo.FromPtrOr(l.Rate, DefaultRate)
 	}
 	return []bench.Measure{{Length: length, Shape: shape}}, nil
@@ -93,7 +124,7 @@ func parseStages(text string, concurrency int) (measures []bench.Measure, err er
 func (l Load) config() (config load.Config, err error) {
 	config = load.Config{
 		Method: l.Method, Timeout: lo.FromPtr(l.Timeout), Protocol: load.Protocol(lo.FromPtr(l.Protocol)),
-		NewConnections: l.NewConnections, Body: l.Body, Protoset: l.Protoset,
+		NewConnections: l.NewConnections, Body: l.Body, Protoset: l.Protoset, Seed: l.Seed,
 	}
 	for _, raw := range l.Endpoints {
 		endpoint, err := load.ParseEndpoint(raw)

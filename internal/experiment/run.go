@@ -37,6 +37,7 @@ func (s Spec) prepare(ctx context.Context, command report.Command, console Conso
 		return nil, err
 	}
 	e = &prepared{Spec: s}
+	e.settleArrivals(console)
 	if e.selection, err = s.selectProbes(ctx, command != report.CommandLint); err != nil {
 		return nil, err
 	}
@@ -64,7 +65,7 @@ func (e *prepared) layOut() (err error) {
 	if (e.Load.FindLimit || e.Timing.HangTest > 0) && lo.EveryBy(e.probes, func(p targets.Probe) bool { return p.Role == targets.Startup }) {
 		return errors.New("--find-limit and --hang-test need a liveness or readiness probe; the kubelet stops sending a startup probe once it has passed")
 	}
-	if e.plan, err = e.Spec.plan(e.site.App(), e.record.Gate); err != nil {
+	if e.plan, err = e.Spec.Plan(e.site.App(), e.record.Gate); err != nil {
 		return err
 	}
 	if len(e.Load.Endpoints) > 0 {
@@ -94,6 +95,9 @@ func (e *prepared) newRecord(command report.Command) *report.Record {
 	record := &report.Record{SchemaVersion: report.SchemaVersion, ToolVersion: e.ToolVersion, Command: command}
 	// Validate has checked the gate.
 	record.Gate, _ = e.Gate.over(lo.Ternary(command == report.CommandRun, DefaultGate(), report.Gate{}))
+	if e.Load.Seed != nil {
+		record.Arrivals = &report.Arrivals{Seed: *e.Load.Seed}
+	}
 	found, uses := lint.Check(slices.Concat(e.probes, e.siblings)), map[string]int{}
 	for i, p := range e.probes {
 		probe := report.ProbeOf(p)

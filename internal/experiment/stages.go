@@ -12,6 +12,7 @@ import (
 	"github.com/probebench/probebench/internal/advice"
 	"github.com/probebench/probebench/internal/bench"
 	"github.com/probebench/probebench/internal/launch"
+	"github.com/probebench/probebench/internal/selfwatch"
 	"github.com/probebench/probebench/report"
 )
 
@@ -19,15 +20,16 @@ import (
 const (
 	DefaultIdle         = 5 * time.Second
 	DefaultRecovery     = 5 * time.Second
+	DefaultMaxDuration  = bench.DefaultMaxLength
 	defaultWaitForStart = 5 * time.Minute
 )
 
 // Timing lays out the stages of a run.
 type Timing struct {
-	Duration, Idle, Recovery, WaitReady *time.Duration
-	Warmup, HangTest                    time.Duration
-	SampleRate                          *float64
-	Starts                              *int
+	Duration, MaxDuration, Idle, Recovery, WaitReady *time.Duration
+	Warmup, HangTest                                 time.Duration
+	SampleRate                                       *float64
+	Starts                                           *int
 }
 
 func (s Spec) validateTiming() error {
@@ -44,18 +46,20 @@ func (s Spec) validateTiming() error {
 		checkLength("--idle", lo.FromPtr(t.Idle), 0), checkLength("--warmup", t.Warmup, 0), checkLength("--recovery", lo.FromPtr(t.Recovery), 0),
 		checkLength("--wait-ready", lo.FromPtr(t.WaitReady), 0), checkLength("--hang-test", t.HangTest, 0),
 		checkLength("--duration", lo.FromPtrOr(t.Duration, shortestStage), shortestStage), checkRange("--starts", t.Starts, 1, mostStarts),
+		checkLength("--max-duration", lo.FromPtrOr(t.MaxDuration, shortestStage), shortestStage),
 		checkRange("--sample-rate, unless it is 0,", lo.EmptyableToPtr(lo.FromPtr(t.SampleRate)), leastRate, mostSampleRate),
 	)
 }
 
-// plan is the one place that says which stages a run has, and in which order. The app is nil unless the run starts it.
-func (s Spec) plan(app bench.App, gate report.Gate) (bench.Plan, error) {
+// Plan is the one place that says which stages a run has, and in which order. The app is nil unless the run starts it.
+func (s Spec) Plan(app bench.App, gate report.Gate) (bench.Plan, error) {
 	t, idle := s.Timing, lo.FromPtrOr(s.Timing.Idle, DefaultIdle)
 	measures, err := s.Load.measures(lo.FromPtr(t.Duration))
 	if err != nil {
 		return bench.Plan{}, err
 	}
-	plan := bench.Plan{App: app, SampleRate: t.SampleRate}
+	plan := bench.Plan{App: app, SampleRate: t.SampleRate, Judge: advice.Reviewer{}, Watch: selfwatch.Start}
+	maxLength := lo.FromPtr(t.MaxDuration)
 	add := func(wanted bool, stage bench.Stage) {
 		if wanted {
 			plan.Stages = append(plan.Stages, stage)
@@ -67,9 +71,11 @@ func (s Spec) plan(app bench.App, gate report.Gate) (bench.Plan, error) {
 	add(app != nil, bench.ColdStart{Times: lo.FromPtrOr(t.Starts, 1), Wait: lo.FromPtrOr(t.WaitReady, defaultWaitForStart), Settle: idle})
 	add(app == nil && lo.FromPtr(t.WaitReady) > 0, bench.WaitReady{Length: lo.FromPtr(t.WaitReady)})
 	add(true, bench.Idle{Length: idle, IgnoreHost: ignoreHost})
+	add(true, bench.Silence{LongestPeriod: lo.FromPtrOr(t.Idle, longestRun)})
 	add(t.Warmup > 0, bench.Warmup{Length: t.Warmup, Shape: measures[0].Shape})
-	add(s.Load.FindLimit, bench.Search{Length: measures[0].Length, Shape: measures[0].Shape, Judge: advice.StageVerdict})
+	add(s.Load.FindLimit, bench.Search{Length: measures[0].Length, Shape: measures[0].Shape, MaxLength: maxLength})
 	for _, measure := range measures {
+		measure.MaxLength = maxLength
 		add(!s.Load.FindLimit, measure)
 	}
 	add(len(s.Load.Endpoints) > 0 && !s.Load.FindLimit, bench.Recovery{Length: lo.FromPtrOr(t.Recovery, DefaultRecovery)})

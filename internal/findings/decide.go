@@ -42,10 +42,21 @@ type Conclusion struct {
 	Reason string
 	// NoAdvice is the reason why no probe setting helps, or empty if one may.
 	NoAdvice string
+	// Intermittent says that the misses come and go, so that a higher threshold can ride them out.
+	Intermittent bool
+	// Summary, if set, is the whole summary of a run that this doubt leads.
+	Summary string
 	// Note says what the run could not see.
 	Note string
 	// Waived is set by [Decide].
 	Waived bool
+}
+
+// Policy is what the user asked of the verdict.
+type Policy struct {
+	// Waived lists ids of findings.
+	Waived        []string
+	FailOnWarning bool
 }
 
 // Decision is the verdict on a set of conclusions.
@@ -59,15 +70,16 @@ type Decision struct {
 //
 // An error fails unless its id is waived, and that is all that a waiver does:
 // a conclusion's own Effect, such as that of missed probes or of a doubt, still counts.
-func Decide(conclusions []Conclusion, waived ...string) Decision {
+func Decide(conclusions []Conclusion, policy Policy) Decision {
 	var d Decision
 	conclusions = slices.Clone(conclusions)
 	for i := range conclusions {
 		c := &conclusions[i]
 		if c.Kind != nil {
-			c.Severity, c.Waived = cmp.Or(c.Severity, c.Kind.Severity), slices.Contains(waived, c.Kind.ID)
+			c.Severity, c.Waived = cmp.Or(c.Severity, c.Kind.Severity), slices.Contains(policy.Waived, c.Kind.ID)
 		}
-		if c.Severity == Error && !c.Waived {
+		// A warning that goes with a doubt says that the run cannot tell, which is no fault of the app.
+		if !c.Waived && (c.Severity == Error || c.Severity == Warning && policy.FailOnWarning && c.Effect == NoEffect) {
 			c.Effect = max(c.Effect, Fail)
 		}
 		d.Effect = max(d.Effect, c.Effect)

@@ -33,7 +33,7 @@ func TestDecide(t *testing.T) {
 		{"a tool error withdraws what the samples said", all{missed, {Kind: InvalidProbe}, tunnel}, "tunnel-fault", "inconclusive", "tunnel-fault invalid-probe"},
 		{"an error from a later release", all{{Kind: Lookup("new"), Severity: Error}}, "", "fail", "new"},
 	} {
-		d := Decide(c.given, c.waived)
+		d := Decide(c.given, Policy{Waived: []string{c.waived}})
 		var ids []string
 		for _, standing := range d.Standing {
 			if standing.Kind != nil {
@@ -42,6 +42,16 @@ func TestDecide(t *testing.T) {
 		}
 		if got := strings.Join(ids, " "); d.Verdict() != c.verdict || got != c.standing || (len(d.Reasons()) == 1) != (c.verdict == "inconclusive") {
 			t.Errorf("%s: %s with %q for %q, want %s with %q", c.name, d.Verdict(), got, d.Reasons(), c.verdict, c.standing)
+		}
+	}
+}
+
+func TestFailOnWarning(t *testing.T) {
+	for want, given := range map[string]Conclusion{
+		"fail": {Kind: ThinMargin}, "pass": {Kind: DefaultTimeout}, "inconclusive": {Kind: GeneratorLimit, Effect: Doubt},
+	} {
+		if got := Decide([]Conclusion{given, {Kind: CPUThrottled}}, Policy{Waived: []string{CPUThrottled.ID}, FailOnWarning: true}).Verdict(); got != want {
+			t.Errorf("%s: %s, want %s", given.Kind.ID, got, want)
 		}
 	}
 }

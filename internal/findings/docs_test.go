@@ -16,7 +16,8 @@ const pageHead = `# Findings
 
 <!-- Generated from internal/findings by: make generate -->
 
-A finding says what was seen, what it means and what to do. Its id is stable. An ` + "`error` fails the run. A `warning` or a\n`note`" + ` does not, though some warnings go with an inconclusive verdict. A probe that misses gets one finding for the cause.
+A finding says what was seen, what it means and what to do. Its id is stable. An ` + "`error` fails the run. A `warning` or a\n`note`" + ` does not, though some warnings go with an inconclusive verdict. A probe that misses gets one finding for the cause,
+which is only a warning if the misses do not fail it. ` + "`--fail-on warning`" + ` has warnings fail too, but for those of an inconclusive run.
 
 Each finding is marked *observed* or *inferred*. From outside, a full pool and a blocked event loop look alike, so a cause of that
 kind is inferred.

@@ -29,10 +29,40 @@ var (
 		Detection: "It is fast most of the time, and probes sent one after another are answered together. The finding gives the length and spacing of the pauses",
 		Remedy:    "Tune the collector, move blocking work off the event loop, or take the recommended timeout",
 	})
+	SlowAfterSilence = row(Kind{
+		ID: "slow-after-silence", Severity: Error, Source: Samples, Section: late,
+		Summary:   "The probe misses when it is sent as seldom as the kubelet sends it.",
+		Detection: "Sent once a period after the idle stage, it misses. Sent often, it is fast: a cached result or an unused connection expires between probes",
+		Remedy:    "Refresh it in the background, or take the recommended timeout",
+	})
+	LatencyRising = row(Kind{
+		ID: "latency-rising", Severity: Error, Source: Samples, Section: late,
+		Summary: "The probe's latency keeps rising.", Verdict: "fail; inconclusive if it has not missed yet",
+		Detection: "The lower quartile of its latency rises through five blocks of the last measured stage, fast enough to use up the timeout within an hour",
+		Remedy:    "No setting helps. Find what grows",
+	})
+	FlakyCheck = row(Kind{
+		ID: "flaky-check", Severity: Error, Source: Samples, Section: late,
+		Summary:   "Single probes are late or fail now and then.",
+		Detection: "Misses come one by one, between probes that pass, and the run saw no difference with and without load",
+		Remedy:    "Look at what the check waits for. Take the recommended timeout, or for failures the threshold of the alternative",
+	})
+	WaitsBehindLoad = row(Kind{
+		ID: "waits-behind-load", Severity: Warning, Source: Samples, Section: late,
+		Summary:   "The probe passes, but waits behind the load.",
+		Detection: "Under load, a quarter of the probes take 250 ms more than twice the idle median, and not in pauses",
+		Remedy:    "Add workers, or answer the check outside the pool that serves traffic",
+	})
+	CausedByProbes = row(Kind{
+		ID: "caused-by-probes", Severity: Note, Source: Samples, Section: late,
+		Summary:   "probebench's own samples caused misses that the kubelet would not meet.",
+		Detection: "The misses went when the samples slowed down and came back when they sped up, or they come after a fixed number of requests at either pace",
+		Remedy:    "Nothing. The finding says how often the kubelet would meet them",
+	})
 	Overload = row(Kind{
 		ID: "overload", Severity: Error, Source: Samples, Supersedes: []*Kind{LoadRejected}, Section: late,
 		Summary: "Requests arrive faster than the app serves them.", Verdict: "fail; inconclusive if the probe stays fast",
-		Detection: "Under `--rate`, the least number of unanswered requests rises in every quarter of the stage, or of its last part",
+		Detection: "Under `--rate`, the queue of unanswered requests grows by more than chance explains, or the app answers less than it is offered while it is busy. A queue that a later stage works off does not count",
 		Remedy:    "No setting helps. Add capacity or shed load. `--find-limit` finds the rate that holds",
 	})
 	ThinMargin = row(Kind{
@@ -69,7 +99,7 @@ var (
 		ID: "fails-under-load", Severity: Error, Source: Samples, Section: fails,
 		Summary:   "The probe is refused or answered with a failure under load.",
 		Detection: "It passes when idle, and is refused or answered with a failure under load",
-		Remedy:    "Keep the route out of load shedding and connection limits. Look for a crash",
+		Remedy:    "If the load was served meanwhile, look at what the check depends on. Else keep the check out of load shedding and connection limits, and look for a crash",
 	})
 	HostRejected = row(Kind{
 		ID: "host-rejected", Severity: Error, Source: Samples, Supersedes: []*Kind{FailsWhenIdle}, Section: fails,
@@ -78,7 +108,7 @@ var (
 		Remedy:    "Add the `httpHeaders` entry that the finding shows, or allow the pod's IP",
 	})
 	RateLimited = row(Kind{
-		ID: "rate-limited", Severity: Error, Source: Samples, Supersedes: []*Kind{FailsWhenIdle, FailsUnderLoad}, Section: fails,
+		ID: "rate-limited", Severity: Error, Source: Samples, Supersedes: []*Kind{FailsWhenIdle, FailsUnderLoad, FlakyCheck}, Section: fails,
 		Summary: "The health route has a rate limit.", Verdict: "fail if the kubelet would meet the limit; warning if only the sampler did; else inconclusive",
 		Detection: "After a 429, probebench waits a period and goes on at the kubelet's pace. A 429 counts after a success at that pace, and is excused by a later one under the same load. A 503, 403 or closed connection between passes that come by the clock is taken for a limiter too, and is inconclusive",
 		Remedy:    "Exempt the route from the limiter",
@@ -103,8 +133,8 @@ var (
 	})
 	BlindProbe = row(Kind{
 		ID: "blind-probe", Severity: Error, Source: Samples, Blind: true, Supersedes: []*Kind{ExecCannotFail}, Section: protectsNothing,
-		Summary: "The probe passes while the app does not work.", Verdict: "fail under `--hang-test`; else a warning, or a note from `lint`",
-		Detection: "Under `--hang-test`, no probe of the frozen app failed. Under load, over 5% of the requests timed out, broke or got a 5xx while the probe passed. `lint` notes `tcpSocket` as liveness, which passes on a frozen process",
+		Summary: "The probe passes while the app does not work.", Verdict: "fail under `--hang-test` or above `--max-load-errors`; inconclusive if over half of the load failed; else a warning, or a note from `lint`",
+		Detection: "Under `--hang-test`, no probe of the frozen app failed. Under load, 5% or more of the requests timed out or got a 5xx while the probe passed. `lint` notes `tcpSocket` as liveness, which passes on a frozen process",
 		Remedy:    "Use a check that needs an answer from the app; for a heartbeat file, the finding shows a command. Have readiness share the port and pool that serve traffic",
 	})
 	RedirectNotFollowed = row(Kind{
@@ -115,8 +145,8 @@ var (
 	})
 	LoadRejected = row(Kind{
 		ID: "load-rejected", Severity: Warning, Source: Samples, Section: cannotTell,
-		Summary: "The app turned away most of the load.", Verdict: "inconclusive",
-		Detection: "Over half of the load, or of one route in a mix, was refused or answered outside 2xx",
+		Summary: "The app turned away much of the load.", Verdict: "inconclusive; a warning from 5%; fail above `--max-load-errors`",
+		Detection: "Over half of the load, or of one route in a mix, got no good answer, and most of that was refused or answered with a 3xx or 4xx. A share that changes in mid-run is named with its time",
 		Remedy:    "Check the path, the method, and the login or `Host` header of the load",
 	})
 	GeneratorLimit = row(Kind{

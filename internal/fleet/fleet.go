@@ -45,7 +45,14 @@ func Join(ctx context.Context, key []byte, pods []Pod) (*Fleet, error) {
 // Configure tells every pod what to send.
 func (f *Fleet) Configure(config load.Config) error {
 	errs := make([]error, len(f.members))
-	f.each(func(i int, m *member) { errs[i] = m.client.Call(service+".Configure", config, new(nothing)) })
+	f.each(func(i int, m *member) {
+		own := config
+		if config.Seed != nil {
+			// With one seed, the pods would all send at the same moments.
+			own.Seed = new(*config.Seed + int64(i))
+		}
+		errs[i] = m.client.Call(service+".Configure", own, new(nothing))
+	})
 	i := slices.IndexFunc(errs, failed)
 	if i < 0 {
 		return nil
@@ -93,6 +100,7 @@ func (f *Fleet) Counts() load.Counts {
 		counts := m.latest()
 		sum.Due += counts.Due
 		sum.Answered += counts.Answered
+		sum.Unaccepted += counts.Unaccepted
 		sum.Expired += counts.Expired
 		sum.Failed += counts.Failed
 	}

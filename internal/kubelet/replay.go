@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -96,4 +97,26 @@ func (t Timeline) untilStarted(role targets.Role, settings targets.Settings, pha
 		}
 	}
 	return results
+}
+
+// LongestStreak is the most failures in a row that the kubelet would count, at any phase, if it never acted on them.
+func (t Timeline) LongestStreak(settings targets.Settings) (longest int) {
+	if len(t.Episodes(settings.Timeout())) == 0 {
+		return 0
+	}
+	settings.FailureThreshold = math.MaxInt
+	for _, phase := range phases(settings.Period()) {
+		w := NewWorker(targets.Liveness, settings)
+		for range w.run(t.answerFunc(settings.Timeout()), t[0].At+phase, t.End()) {
+			if !w.passing {
+				longest = max(longest, w.streak)
+			}
+		}
+	}
+	return longest
+}
+
+// Trips says whether a liveness or readiness probe trips at any phase.
+func (t Timeline) Trips(settings targets.Settings) bool {
+	return t.LongestStreak(settings) >= settings.FailureThreshold
 }

@@ -54,6 +54,8 @@ type Config struct {
 	Protoset []byte
 	// NewConnections gives each request a connection of its own.
 	NewConnections bool
+	// Seed, if set, gives an open loop random gaps. Without it they are even.
+	Seed *int64
 	// Dial replaces the network. Its connections must honour deadlines.
 	Dial func(ctx context.Context, address string) (net.Conn, error) `json:"-"`
 }

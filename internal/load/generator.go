@@ -44,6 +44,9 @@ func New(ctx context.Context, config Config) (*Generator, error) {
 		return nil, err
 	}
 	g := &Generator{mix: mix, timeout: config.timeout(), tally: newTally(len(config.Endpoints)), throttle: newThrottle()}
+	if config.Seed != nil {
+		g.queue.arrivals = randomArrivals(*config.Seed)
+	}
 	g.setting.Store(&setting{over: make(chan struct{})})
 	return g, nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/samber/lo"
 	"pgregory.net/rapid"
 
 	"github.com/probebench/probebench/report"
@@ -15,8 +16,9 @@ import (
 
 func TestQueueLosesNoRequest(t *testing.T) {
 	t.Parallel()
+	random := randomArrivals(1)
 	rapid.Check(t, func(t *rapid.T) {
-		var q queue
+		q := queue{arrivals: lo.Ternary(rapid.Bool().Draw(t, "random"), random, nil)}
 		var now, lastDue time.Duration
 		var gone int64
 		rate := rapid.Float64Range(0.001, MaxRate)

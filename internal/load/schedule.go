@@ -17,6 +17,7 @@ type segment struct {
 	start time.Duration
 	first int64
 	rate  float64
+	arrivals
 }
 
 // A schedule numbers the requests of an open loop, and says when each is due.
@@ -28,7 +29,7 @@ func (s schedule) dueBy(t time.Duration) int64 {
 	next := int64(math.MaxInt64)
 	for _, l := range slices.Backward(s) {
 		if l.start <= t {
-			return min(next, l.first+int64((t-l.start).Seconds()*l.rate)+1)
+			return min(next, max(l.lastBy(l.at(l.first)+(t-l.start).Seconds()*l.rate), l.first)+1)
 		}
 		next = l.first
 	}
@@ -42,7 +43,7 @@ func (s schedule) dueAt(n int64) time.Duration {
 		i--
 	}
 	const never = float64(math.MaxInt64 / 2)
-	return s[i].start + time.Duration(min(never, math.Ceil(float64(n-s[i].first)/s[i].rate*float64(time.Second))))
+	return s[i].start + time.Duration(min(never, math.Ceil((s[i].at(n)-s[i].at(s[i].first))/s[i].rate*float64(time.Second))))
 }
 
 // then adds a segment, and drops those that end before request oldest.
@@ -65,6 +66,7 @@ type ticket struct {
 // It is two counters, so a backlog of any length takes no memory. Clients call
 // only claim; the other methods need the generator's lock.
 type queue struct {
+	arrivals arrivals
 	schedule atomic.Pointer[schedule]
 	released atomic.Int64
 	claimed  atomic.Int64
@@ -76,7 +78,7 @@ func (q *queue) setRate(now time.Duration, rate float64) {
 	if old := q.schedule.Load(); old != nil {
 		s = *old
 	}
-	s = s.then(segment{start: now, first: q.released.Load(), rate: rate}, q.claimed.Load())
+	s = s.then(segment{start: now, first: q.released.Load(), rate: rate, arrivals: q.arrivals}, q.claimed.Load())
 	q.schedule.Store(&s)
 }
 

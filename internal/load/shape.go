@@ -73,6 +73,8 @@ func (s Shape) limit() int {
 type Counts struct {
 	Due      int64
 	Answered int64
+	// Unaccepted is the part of Answered that is not 2xx, OK or connected.
+	Unaccepted int64
 	// Expired requests timed out or were never sent; Failed ones met any other error.
 	Expired int64
 	Failed  int64

@@ -69,7 +69,9 @@ func (s *shard) record(endpoint int, t ticket, left, ended time.Duration, out ou
 		recordTime(s.interval.sendDelay, left-t.due)
 	}
 	if out.failure == "" {
-		s.totals.Answered++
+		if s.totals.Answered++; !out.status.accepted() {
+			s.totals.Unaccepted++
+		}
 		f.statuses[out.status]++
 		recordTime(f.latency, ended-t.due)
 		s.interval.firstAnswer = leastSet(s.interval.firstAnswer, ended)
@@ -107,6 +109,7 @@ func (t *tally) counts() Counts {
 	for _, s := range t.shards {
 		s.mu.Lock()
 		sum.Answered += s.totals.Answered
+		sum.Unaccepted += s.totals.Unaccepted
 		sum.Expired += s.totals.Expired
 		sum.Failed += s.totals.Failed
 		s.mu.Unlock()

@@ -1,0 +1,91 @@
+package advice
+
+import (
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/probebench/probebench/internal/words"
+	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
+)
+
+// Reviewer judges a run while it goes on.
+type Reviewer struct{}
+
+// Verdict judges one measured stage, or one step of a limit search, by itself.
+func (Reviewer) Verdict(record *report.Record, stage int) report.Verdict {
+	r := runOf(record)
+	return verdictOf(r.stageConclusions(stage))
+}
+
+// MissesAtAnyRate says that a step's misses are pauses or single slow answers, and no wait in a queue.
+func (Reviewer) MissesAtAnyRate(record *report.Record, stage int) bool {
+	return slices.ContainsFunc(runOf(record).probes, func(p *probe) bool { return p.missesAtAnyRate(stage) })
+}
+
+// Unsettled says why the latest stage should go on, or is empty if its answer is settled.
+func (Reviewer) Unsettled(record *report.Record, stage int) string {
+	r := runOf(record)
+	if _, grows := r.growthOf(r.Stages[stage]); grows || len(r.Faults) > 0 {
+		return ""
+	}
+	for _, p := range r.probes {
+		if p.Role != targets.Startup && len(p.stage(stage)) > 0 {
+			if reason := p.unsettled(stage); reason != "" {
+				return reason
+			}
+		}
+	}
+	return ""
+}
+
+func (p *probe) unsettled(index int) string {
+	stage, timeout, gate := p.corrected.where(func(i int) bool { return i == index }), p.Settings.Timeout(), p.run.Gate
+	o := p.try(p.corrected, *p.Settings)
+	_, rising := p.rise(index)
+	switch q, queues := p.queueIn(index); {
+	case queues && !q.hasRoom() && !q.clearlyOver():
+		return "the app may be at its capacity"
+	case !rising && p.mayRise(index):
+		return "latency may be rising"
+	case o.trips:
+		return ""
+	case rising:
+		return "latency is rising"
+	}
+	for _, part := range p.gatedParts(p.corrected) {
+		counts := tallyOf(part, timeout)
+		switch low, high := counts.shareRange(); {
+		case counts.episodes >= leastMisses && low > 1.5*gate.MaxMissRate:
+			return ""
+		case high > gate.MaxMissRate && counts.episodes < leastMisses:
+			return "probes missed in only " + words.Count(counts.episodes, "episode")
+		case high > gate.MaxMissRate:
+			return "the share of misses is close to the gate"
+		}
+	}
+	if len(stage) < leastSamples {
+		return "there are too few samples"
+	}
+	if p.waitsVary(p.withoutFirst(p.corrected)) {
+		return "waits have reached a third of the timeout"
+	}
+	if slices.ContainsFunc(p.run.stagesOf(report.StageLimitStep), p.missesAtAnyRate) {
+		return "an earlier step missed, and maybe not for its rate"
+	}
+	return ""
+}
+
+// waitsVary says that latencies have come near enough to the timeout that a longer run may see them pass it.
+func (p *probe) waitsVary(t timeline) bool {
+	timeout := report.MillisOf(p.Settings.Timeout())
+	longest := lo.Max(lo.Map(t, func(s point, _ int) report.Millis { return s.Finished - overlap(p.run.toolPauses, s.span()) }))
+	return longest >= timeout/3 && longest-t.quantile(0.1) >= timeout/4
+}
+
+func (p *probe) missesAtAnyRate(index int) bool {
+	t, load := p.stage(index), p.run.Stages[index].Load
+	_, paused := p.pausesIn(t, load)
+	return tallyOf(t, p.Settings.Timeout()).misses() > 0 && (paused || p.isFlaky(t, load))
+}
