@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e, cluster, compat]
+  build-tags: [e2e, cluster, compat, truth]
 
 linters:
   default: standard

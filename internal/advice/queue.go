@@ -65,11 +65,14 @@ func withExpired(ticks []report.LoadTick) []report.LoadTick {
 func (r *run) risesIn(start report.Millis, ticks []report.LoadTick, rate float64) (growth, bool) {
 	span := max(ticks[len(ticks)-1].At-start, 1)
 	least := [4]float64{math.Inf(1), math.Inf(1), math.Inf(1), math.Inf(1)}
-	var due, answered, failed float64
+	var due, answered, failed, endedLate, lateSeconds float64
 	from := start
 	for _, tick := range ticks {
 		quarter := min(max(int(4*((from+tick.At)/2-start)/span), 0), 3)
 		least[quarter] = min(least[quarter], float64(tick.Backlog))
+		if quarter >= 2 {
+			endedLate, lateSeconds = endedLate+float64(tick.Answered+tick.Failed), lateSeconds+(tick.At-from).Duration().Seconds()
+		}
 		due, answered, failed, from = due+float64(tick.Due), answered+float64(tick.Answered), failed+float64(tick.Failed), tick.At
 	}
 	g := growth{backlog: ticks[len(ticks)-1].Backlog, span: span, answerRate: answered / span.Duration().Seconds()}
@@ -80,24 +83,34 @@ func (r *run) risesIn(start report.Millis, ticks []report.LoadTick, rate float64
 		// A rise of under 1% of a quarter's requests is jitter.
 		return g, min(least[1]-least[0], least[2]-least[1], least[3]-least[2]) >= max(math.Floor(due/400), 1)
 	}
-	// Random arrivals make a queue wander. It grows only if the app fell behind the rate by more than chance explains.
-	offered := rate * span.Duration().Seconds()
+	// Random arrivals make a queue wander. It grows only if the app fell behind the rate by more than
+	// chance explains, and still did in the second half. A slow route falls behind only at first.
+	offered, offeredLate := rate*span.Duration().Seconds(), rate*lateSeconds
 	behind := offered - answered - failed
-	return g, behind >= 2.5*math.Sqrt(offered) && least[2] > least[0] && least[3]-least[1] >= behind/4+math.Sqrt(least[1])
+	goesOn := offeredLate-endedLate >= 3*math.Sqrt(offeredLate) || least[3]-least[1] >= behind/4+math.Sqrt(least[1])
+	return g, behind >= 2.5*math.Sqrt(offered) && least[2] > least[0] && goesOn
 }
 
 // queue is what a probe shows of an app that is busy most of the time, under random arrivals.
 type queue struct {
 	// offered is the rate of the load. capacity is the rate of answers while the probe had to wait, with its standard error.
 	offered, capacity, uncertainty float64
+	// waiting is the share of the time in which the probe had to wait.
+	waiting float64
 }
 
 func (q queue) hasRoom() bool     { return q.capacity-2*q.uncertainty > q.offered }
 func (q queue) clearlyOver() bool { return q.capacity+3*q.uncertainty < q.offered }
 
-// queueIn finds a probe that mostly waits, for times that vary, behind a backlog of load that accounts for the wait.
-func (p *probe) queueIn(index int) (queue, bool) {
-	const mostly, noticeable = 0.5, 20
+// queuesOften is enough waiting behind the load for an hour to bring far longer waits than a short run has.
+func (p *probe) queuesOften(index int) bool {
+	q, _ := p.queueIn(index)
+	return q.waiting >= 0.2 && p.loadMatters(p.stage(index))
+}
+
+// queueIn measures waits that vary, behind a backlog of load that accounts for them. It says whether the probe mostly waits so.
+func (p *probe) queueIn(index int) (q queue, mostly bool) {
+	const noticeable = 20
 	stage, t := p.run.Stages[index], p.stage(index)
 	if p.run.Arrivals == nil || stage.Load == nil || len(stage.Ticks) == 0 || len(t) == 0 || fellBehind(stage) || t.quantile(0.9) < 2*t.quantile(0.1) {
 		return queue{}, false
@@ -117,8 +130,11 @@ func (p *probe) queueIn(index int) (queue, bool) {
 	}
 	waiting := lo.SumBy(t, func(s point) time.Duration { return lo.Ternary(s.Finished > prompt, s.weight, 0) })
 	// By Little's law, a queue in which the probe waits holds about rate × wait requests.
-	accounted := backlog >= answers*t.median().Duration().Seconds()/3
-	return queue{stage.Load.OfferedRate, answers / seconds, math.Sqrt(answers+1) / seconds}, seconds > 0 && accounted && waiting.Seconds() >= mostly*t.totalWeight().Seconds()
+	if seconds == 0 || backlog < answers*t.median().Duration().Seconds()/3 {
+		return queue{}, false
+	}
+	q = queue{stage.Load.OfferedRate, answers / seconds, math.Sqrt(answers+1) / seconds, waiting.Seconds() / t.totalWeight().Seconds()}
+	return q, q.waiting >= 0.5
 }
 
 // lastMeasured is the last judged stage with a load of its own, or -1.

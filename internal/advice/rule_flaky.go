@@ -73,7 +73,7 @@ func (p *probe) slowAfterSilence() (conclusion, bool) {
 	}
 	// A pause that the silence happened to meet outlasts a period, or comes at other times too.
 	if counts.misses() == 0 || t.longest().Duration() > min(p.Settings.Period(), time.Minute) && counts.episodes == 1 && !counts.allMiss() ||
-		counts.misses() == 1 && tallyOf(warm, timeout).misses() > 0 || tallyOf(warm, timeout).share > counts.share/3 {
+		counts.misses() == 1 && tallyOf(warm, timeout).misses() > 0 || tallyOf(warm, timeout).share > counts.share/lo.Ternary(counts.allMiss(), 3.0, 10) {
 		return conclusion{}, false
 	}
 	c := conclusion{

@@ -111,15 +111,15 @@ func (p *probe) causeOfMisses() conclusion {
 }
 
 // worstStage is the idle one if the probe mostly misses there already, and
-// otherwise the one with the most time missed. The recovery counts only where no earlier stage missed.
+// otherwise the one with the most misses. The recovery counts only where no earlier stage missed.
 func (p *probe) worstStage() (index int) {
-	var most float64
+	var most int
 	for _, stage := range p.withoutFirst(p.corrected).byStage() {
 		counts, kind := tallyOf(stage, p.Settings.Timeout()), p.run.Stages[stage[0].Stage].Kind
 		if kind == report.StageIdle && counts.exceeds(p.run.Gate) && counts.share > 0.5 {
 			return stage[0].Stage
 		}
-		if missed := counts.share * stage.totalWeight().Seconds(); missed > most && (kind != report.StageRecovery || most == 0) {
+		if missed := counts.misses(); missed > most && (kind != report.StageRecovery || most == 0) {
 			index, most = stage[0].Stage, missed
 		}
 	}

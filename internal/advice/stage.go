@@ -26,6 +26,10 @@ func (r *run) stageConclusions(index int) []conclusion {
 		if _, grows := p.growingWait(); grows && index == r.lastMeasured() {
 			all = append(all, conclusion{Effect: lo.Ternary(stage.Confirms, findings.Fail, findings.Doubt)})
 		}
+		// So near its capacity, a queue that stayed short did so by luck.
+		if q, queues := p.queueIn(index); stage.Confirms && queues && !q.hasRoom() {
+			all = append(all, conclusion{Effect: findings.Fail})
+		}
 	}
 	switch {
 	case r.cutShort() && (r.Ended.At <= stage.End || stage.Kind == report.StageLimitStep && r.Ended.Reason != report.EndStageFailed && index >= len(r.Stages)-2):

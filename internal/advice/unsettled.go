@@ -10,6 +10,9 @@ import (
 	"github.com/probebench/probebench/targets"
 )
 
+// queueSettles is how long a queue is watched before settings are based on it.
+const queueSettles report.Millis = 120_000
+
 // Reviewer judges a run while it goes on.
 type Reviewer struct{}
 
@@ -47,6 +50,8 @@ func (p *probe) unsettled(index int) string {
 	switch q, queues := p.queueIn(index); {
 	case queues && !q.hasRoom() && !q.clearlyOver():
 		return "the app may be at its capacity"
+	case p.queuesOften(index) && !q.clearlyOver() && o.fails() && p.run.Stages[index].Length() < queueSettles && !p.run.Stages[index].Confirms:
+		return "the probe waits in a queue, whose length varies"
 	case !rising && p.mayRise(index):
 		return "latency may be rising"
 	case o.trips:

@@ -37,6 +37,7 @@ type part struct {
 var parts = []part{
 	{"top", (*lab).topRate},
 	{"fixed", (*lab).fixedRates},
+	{"arrivals", (*lab).arrivals},
 	{"grpc", (*lab).grpcRate},
 	{"probe", (*lab).probeUnderLoad},
 	{"connections", (*lab).connections},

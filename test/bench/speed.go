@@ -9,6 +9,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 const (
@@ -94,6 +96,26 @@ func (l *lab) fixedRates(ctx context.Context) error {
 	}
 	off := percentOff(laps[self], high)
 	l.goal(math.Abs(off) <= 1, "%+.2f%% off the offered rate, for within 1%%", off)
+	return nil
+}
+
+// arrivals compares random arrivals with even ones.
+func (l *lab) arrivals(ctx context.Context) error {
+	const rate = 40_000
+	tools := lo.Map([]string{"random", "even"}, func(kind string, _ int) tool {
+		return tool{name: kind, args: l.probebench("--load %s --rate %d --arrivals %s --concurrency %d -d %s", l.nginx.url(), rate, kind, clients, ample)}
+	})
+	laps, err := l.race(ctx, l.web(), tools)
+	if err != nil {
+		return err
+	}
+	table("Arrivals at 40,000 requests a second", "Arrivals", "Off the rate", "CPU per request")
+	for _, t := range tools {
+		row("%s | %+.2f%% | %.1f µs", t.name, percentOff(laps[t.name], rate), median(laps[t.name], lap.cpu))
+	}
+	off, share := percentOff(laps["random"], rate), median(laps["random"], lap.cpu)/median(laps["even"], lap.cpu)
+	l.goal(math.Abs(off) <= 1, "%+.2f%% off the offered rate, for within 1%%", off)
+	l.goal(share <= 1.05, "%.2f × the CPU per request of even arrivals, for at most 1.05", share)
 	return nil
 }
 

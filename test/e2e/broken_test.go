@@ -159,7 +159,7 @@ func TestLoadThatIsNotServed(t *testing.T) {
 		run(t, "http://"+serve(t, healthy), "--load", "http://"+vacantAddress(t)).exits(inconclusive).finds(report.LoadRejected).says("refused ×")
 	})
 	in(t, "timed out behind a green probe", func(t *testing.T) {
-		loading(t, hanging, "--concurrency", "4", "--load-timeout", "500ms").exits(pass).finds(report.BlindProbe).advises(report.Keep)
+		loading(t, hanging, "--concurrency", "4", "--load-timeout", "500ms").exits(inconclusive).finds(report.BlindProbe).advises(report.Decline)
 	})
 	in(t, "a rate that no machine makes", func(t *testing.T) {
 		loading(t, healthy, "--rate", "10000000", "--concurrency", "1", "-d", "1s", "--timeout-seconds", "5").exits(inconclusive).advises(report.Decline)

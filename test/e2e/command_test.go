@@ -114,6 +114,10 @@ func runArgs(args ...string) []string {
 	if slices.Contains(args, "--stages") {
 		base = quick[:4]
 	}
+	// The same arrivals each time keep a short run repeatable.
+	if slices.Contains(args, "--load") && !slices.Contains(args, "--arrivals") {
+		base = slices.Concat(base, []string{"--seed", "1"})
+	}
 	return slices.Concat([]string{"run", "-o", "json"}, base, args)
 }
 

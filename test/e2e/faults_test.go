@@ -77,17 +77,16 @@ func TestTargetThatMisbehaves(t *testing.T) {
 
 	for name, want := range map[string]struct {
 		handler http.HandlerFunc
-		status  int
 		finding report.FindingID
 	}{
-		"resets":          {resetting, inconclusive, report.LoadRejected},
-		"endless headers": {endlessHeaders, inconclusive, report.LoadRejected},
-		"trickles":        {trickling, pass, report.BlindProbe},
-		"endless body":    {streaming(32<<10, 5*time.Millisecond), pass, report.BlindProbe},
+		"resets":          {resetting, report.LoadRejected},
+		"endless headers": {endlessHeaders, report.LoadRejected},
+		"trickles":        {trickling, report.BlindProbe},
+		"endless body":    {streaming(32<<10, 5*time.Millisecond), report.BlindProbe},
 	} {
 		in(t, "load "+name, func(t *testing.T) {
 			run(t, "http://"+serve(t, healthy), "--load", "http://"+serve(t, want.handler), "--rate", "4", "--load-timeout", "1s").
-				exits(want.status).finds(want.finding)
+				exits(inconclusive).finds(want.finding)
 		})
 	}
 }

@@ -85,11 +85,11 @@ func TestNode(t *testing.T) {
 	}
 	in(t, "a route that waits", func(t *testing.T) { loading(t, "/report?ms=2000", "--rate", "0.25").raisesNothing() })
 	in(t, "a route that blocks", func(t *testing.T) {
-		loading(t, "/report-sync?ms=2000", "--rate", "0.25").exits(fail).advises(report.Change).says("blocked event loop")
+		loading(t, "/report-sync?ms=2000", "--rate", "0.25", "--arrivals", "even").exits(fail).advises(report.Change).says("blocked event loop")
 	})
 	// A turn of the loop takes 200 ms and admits one connection, so 10 samples a second would wait 6 s for each other.
 	in(t, "a busy loop that the samples would flood", func(t *testing.T) {
-		loading(t, "/report-sync?ms=25", "--concurrency", "8", "--timeout-seconds", "3").raisesNothing()
+		loading(t, "/report-sync?ms=25", "--concurrency", "8", "--timeout-seconds", "3").exits(pass).finds(report.WaitsBehindLoad, report.CausedByProbes)
 	})
 }
 
@@ -124,7 +124,7 @@ func TestNginx(t *testing.T) {
 		loading(t, "/healthz/", "--concurrency", "4").exits(fail).finds(report.SlowUnderLoad).advises(report.Change)
 	})
 	in(t, "nginx answers for a swamped pool", func(t *testing.T) {
-		loading(t, "/nginx-health", "--concurrency", "8", "--load-timeout", "3s").exits(pass).finds(report.BlindProbe)
+		loading(t, "/nginx-health", "--concurrency", "8", "--load-timeout", "3s").exits(inconclusive).finds(report.BlindProbe)
 	})
 	limited := func(t *testing.T) string {
 		t.Helper()

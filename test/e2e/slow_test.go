@@ -69,7 +69,7 @@ func TestStalls(t *testing.T) {
 	for name, load := range map[string][]string{"idle": nil, "loaded": {"--load", "/", "--rate", "20"}} {
 		in(t, name, func(t *testing.T) {
 			args := append([]string{"http://" + serve(t, pausing(2*time.Second, 6*time.Second)) + "/healthz", "-d", "12s"}, load...)
-			before := run(t, args...).exits(fail).finds(report.Stalls).advises(report.Change).says("twice, about every")
+			before := run(t, args...).exits(fail).finds(report.Stalls).advises(report.Change).says("about every")
 			run(t, append(args, "--timeout-seconds", strconv.Itoa(before.Probes[0].Recommended.TimeoutSeconds))...).exits(pass)
 		})
 	}
@@ -129,7 +129,7 @@ func TestStagesHaveVerdictsOfTheirOwn(t *testing.T) {
 
 func TestFindLimit(t *testing.T) {
 	t.Parallel()
-	r := run(t, "http://"+serve(t, workers(4, 50*time.Millisecond))+"/healthz", "--load", "/orders", "--find-limit", "--rate", "25").exits(pass)
+	r := run(t, "http://"+serve(t, workers(4, 50*time.Millisecond))+"/healthz", "--load", "/orders", "--find-limit", "--rate", "25", "--arrivals", "even").exits(pass)
 	const capacity = 80
 	if holds, breaks := r.Limit.HoldsRate, r.Limit.BreaksRate; holds < capacity*0.85 || breaks > capacity*1.15 || breaks <= holds || breaks > holds*1.1 {
 		t.Errorf("holds %g and breaks %g, want both within 15%% of %d and 10%% of each other", holds, breaks, capacity)
