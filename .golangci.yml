@@ -131,6 +131,9 @@ linters:
       # These run subtests, which thelper takes for helpers.
       - linters: [thelper]
         source: '^\s*(in|inBubble)\(t, '
+      # The Stage interface sets the result of these methods, which unparam does not see since they are unexported.
+      - linters: [unparam]
+        source: '^func \(stage \w+\) run\('
 
 issues:
   max-same-issues: 0

@@ -22,8 +22,8 @@ compat:
 	go test -tags compat -run 'Release' ./test/compat ./cmd/probebench ./report
 
 # The scoreboard: verdicts and advice against a simulated kubelet, on generated apps.
-APPS ?= 2000
-SEED ?= 1
+APPS ?= 5000
+SEED ?= 2000000
 
 truth:
 	go test -tags truth -count 1 -timeout 1h -v ./test/truth -apps $(APPS) -seed $(SEED)

@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/probebench/probebench/internal/words"
 	"github.com/probebench/probebench/report/internal/doc"
 	"github.com/probebench/probebench/targets"
@@ -93,7 +95,7 @@ func (r *Record) stageName(index int) string {
 	case stage.Slowed && stage.Kind == StageMeasured:
 		return "fewer probes"
 	case stage.Kind == StageSilence:
-		return "after silence"
+		return "after silence" + lo.Ternary(stage.Load != nil, ", under load", "")
 	case stage.Kind != StageMeasured && stage.Kind != StageLimitStep:
 		return strings.ReplaceAll(string(stage.Kind), "-", " ")
 	case r.Load == nil:

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/samber/lo"
@@ -141,7 +142,7 @@ func (o *fixOptions) explainRest(record *report.Record, advised bool) {
 			o.console.Warn(p.ID + ": " + p.Alternatives[0].Reason)
 		}
 	}
-	if !advised {
+	if !advised && !slices.ContainsFunc(record.Probes, func(p report.Probe) bool { return p.Assessment != nil && p.Action == report.Decline }) {
 		o.console.Warn("the run recommends no change")
 	}
 }

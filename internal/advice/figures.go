@@ -82,8 +82,10 @@ func (p *probe) assess() {
 
 	replay := p.corrected.model().Replay(p.Role, settings)
 	p.TripShare, p.failing = replay.TripShare, (p.failing || p.try(p.corrected, settings).fails()) && !p.stillStarting()
-	if tallyOf(p.corrected.where(p.run.in(report.StageSilence)), timeout).allMiss() {
-		p.TripShare = 1 // those probes were the kubelet's own
+	measured := p.measured(p.corrected)
+	usual := measured
+	if silence := p.afterSilence(); tallyOf(silence, timeout).allMiss() {
+		p.TripShare, usual = 1, silence // those probes were the kubelet's own
 	}
 	probes := p.corrected.probesOf(replay.Worst)
 	for _, k := range probes {
@@ -97,11 +99,10 @@ func (p *probe) assess() {
 	}
 	p.Events = p.eventsOf(probes)
 
-	measured := p.measured(p.corrected)
 	counts := tallyOf(measured, timeout)
 	p.AlwaysFails = (p.failing || p.stillStarting()) && counts.late+counts.failed == len(measured)
 	if !p.AlwaysFails || p.Role == targets.Liveness {
-		p.RestartsPerHour = (*report.Rate)(measured.model().TripRate(p.Role, settings))
+		p.RestartsPerHour = (*report.Rate)(usual.model().TripRate(p.Role, settings))
 	}
 	if p.failing {
 		p.proposal = p.search()

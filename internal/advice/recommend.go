@@ -64,8 +64,7 @@ func (p *probe) recommend(own findings.Decision) {
 // thresholdAlone is the alternative of leaving the timeout as it is, and riding the misses out.
 func (p *probe) thresholdAlone() []report.Alternative {
 	// A run does not show how long a queue can last, or when an episode that it met after a silence had begun.
-	afterSilence := p.corrected.where(p.run.in(report.StageSilence))
-	if slices.ContainsFunc(p.run.stagesOf(report.StageMeasured), p.queuesOften) || afterSilence.longest().Duration() > p.Settings.Period() {
+	if slices.ContainsFunc(p.run.stagesOf(report.StageMeasured), p.queuesOften) || p.afterSilence().longest().Duration() > p.Settings.Period() {
 		return nil
 	}
 	settings, timeout := *p.Settings, p.Settings.Timeout()

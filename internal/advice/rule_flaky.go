@@ -17,7 +17,9 @@ import (
 // loadMatters says that the run saw a difference between a stage with load and the time before it.
 func (p *probe) loadMatters(loaded timeline) bool {
 	const noticeable report.Millis = 20
-	unloaded := p.corrected.where(p.run.in(report.StageIdle, report.StageSilence))
+	unloaded := p.corrected.where(func(i int) bool {
+		return p.run.in(report.StageIdle, report.StageSilence)(i) && p.run.Stages[i].Load == nil
+	})
 	with, without := tallyOf(loaded, p.Settings.Timeout()), tallyOf(unloaded, p.Settings.Timeout())
 	// As many episodes as would have come without load, if it made no difference.
 	expected := max(float64(with.episodes)*float64(without.samples)/float64(with.samples), lo.Ternary(with.scattered(), with.share*float64(without.samples), 0))
@@ -62,7 +64,7 @@ func (p *probe) flaky(t timeline, counts tally, load *report.Load) conclusion {
 
 // slowAfterSilence is for a check that misses at the kubelet's pace, and not when it is asked often.
 func (p *probe) slowAfterSilence() (conclusion, bool) {
-	t, timeout := p.corrected.where(p.run.in(report.StageSilence)), p.Settings.Timeout()
+	t, timeout := p.afterSilence(), p.Settings.Timeout()
 	counts, warm := tallyOf(t, timeout), p.measured(p.corrected)
 	if tallyOf(p.withoutFirst(p.corrected), timeout).misses() == 0 {
 		return conclusion{
@@ -76,12 +78,20 @@ func (p *probe) slowAfterSilence() (conclusion, bool) {
 		counts.misses() == 1 && tallyOf(warm, timeout).misses() > 0 || tallyOf(warm, timeout).share > counts.share/lo.Ternary(counts.allMiss(), 3.0, 10) {
 		return conclusion{}, false
 	}
+	how := "took " + longestInWords(t)
+	if counts.commonest() == kubelet.Failed {
+		cause, _ := p.explain(p.typical(t, kubelet.Failed))
+		how = "the cause was no timeout: " + cause
+	}
 	c := conclusion{
 		Kind: findings.SlowAfterSilence, Intermittent: !counts.allMiss(), Reason: "misses when it is sent as seldom as the kubelet sends it",
-		Message: fmt.Sprintf("Sent once a period, %d of %s missed, and took %s. Sent several times a period, the median is %s. "+
+		Message: fmt.Sprintf("Sent once a period, %d of %s missed, and %s. Sent several times a period, it passes, with a median of %s. "+
 			"Something that the check needs expires between probes: a cached result, or a connection that is closed while unused.",
-			counts.misses(), words.Count(len(t), "probe"), longestInWords(t), warm.median()),
+			counts.misses(), words.Count(len(t), "probe"), how, warm.median()),
 		Remedy: "Refresh the result or the connection in the background, so that no probe waits for it. Until then, give the probe the time that it takes.",
+	}
+	if load := p.run.Stages[t[0].Stage].Load; load != nil {
+		c.Message += fmt.Sprintf(" It missed only under %s, so the check may also do work that the traffic piles up for it.", loadInWords(load))
 	}
 	if counts.commonest() != kubelet.Late {
 		c.NoAdvice, c.Remedy = noTimeoutHelps, "Have the check reconnect and try again by itself, or keep its connection open in the background."

@@ -42,8 +42,9 @@ func (r *run) undelivered(index int) []conclusion {
 	load, offered := stage.Load, perSecond(stage.Load.OfferedRate)
 	g, grows := r.growthOf(stage)
 	overload := conclusion{Kind: findings.Overload, Severity: findings.Warning, Effect: findings.Doubt}
+	onlyQueued := grows && 2*load.Accepted > load.Answered
 	switch answered := words.Number(g.answerRate); {
-	case mostlyBad(load.LoadFigures) && !(grows && load.Answered > 0 && 2*load.Accepted > load.Answered):
+	case mostlyBad(load.LoadFigures) && !onlyQueued:
 		return r.badLoad("the load", load.LoadFigures)
 	case attempted(load.LoadFigures) == 0:
 		return doubt("no load request was sent")

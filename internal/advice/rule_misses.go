@@ -157,10 +157,11 @@ func (p *probe) checkEvidence() []conclusion {
 // undecidedMisses may be within the gate, or above it.
 func (p *probe) undecidedMisses(t timeline) []conclusion {
 	counts := p.try(t, *p.Settings).undecided
-	switch {
-	case counts == nil:
+	if counts == nil {
 		return nil
-	case p.try(t.withoutPauses(p.run.toolPauses, p.Settings.Timeout()), *p.Settings).passes():
+	}
+	// probebench's own pauses are blamed only if they explain most of the misses.
+	if corrected := p.try(t.withoutPauses(p.run.toolPauses, p.Settings.Timeout()), *p.Settings); corrected.passes() && corrected.missRate < counts.share/2 {
 		return p.uncertainMisses()
 	}
 	return doubt(fmt.Sprintf("%s missed %s of the time, in %s, which does not settle whether it stays within %s%s",

@@ -23,7 +23,7 @@ type rise struct {
 // rise goes by the lower quartile of five blocks, which waits in a queue and stalls leave alone.
 // A rise counts if it would use up the timeout within an hour.
 func (p *probe) rise(index int) (rise, bool) {
-	const blocks, leastInBlock, leastRise = 5, 3, 10
+	const blocks, leastInBlock, leastRise = 5, 2, 10
 	stage := p.stage(index)
 	for _, t := range []timeline{stage, stage[len(stage)/2:]} {
 		if len(t) < blocks*leastInBlock || p.run.Stages[index].Stopped != "" {
@@ -68,8 +68,9 @@ func (p *probe) rising() (conclusion, bool) {
 // mayRise says that later samples of a stage were slower than earlier ones more often
 // than chance explains (Kendall's test), at a pace that would use up the timeout within an hour.
 func (p *probe) mayRise(index int) bool {
-	const mostCompared, standardErrors = 300, 2
-	stage := p.stage(index)
+	const mostCompared, standardErrors, justEnded = 300, 2, 100
+	// While the stage goes on, a sample in flight has only the time that it has waited so far.
+	stage := lo.Filter(p.stage(index), func(s point, _ int) bool { return s.end() < p.run.Stages[index].End-justEnded })
 	t := lo.Filter(stage, func(_ point, i int) bool { return i%(len(stage)/mostCompared+1) == 0 })
 	var slopes []report.Millis
 	var balance int
@@ -80,5 +81,7 @@ func (p *probe) mayRise(index int) bool {
 	}
 	slices.Sort(slopes)
 	n := float64(len(t))
-	return float64(balance) > standardErrors*math.Sqrt(n*(n-1)*(2*n+5)/18) && slopes[len(slopes)/2]*hour >= report.MillisOf(p.Settings.Timeout())
+	// Three or four samples cannot pass that test, so it is enough that each was slower than the last.
+	rises := float64(balance) > standardErrors*math.Sqrt(n*(n-1)*(2*n+5)/18) || n >= 3 && balance == len(slopes)
+	return rises && slopes[len(slopes)/2]*hour >= report.MillisOf(p.Settings.Timeout())
 }

@@ -153,3 +153,12 @@ func (p *probe) measured(t timeline) timeline {
 
 // title is "the liveness probe".
 func (p *probe) title() string { return "the " + string(p.Role) + " probe" }
+
+// afterSilence is the corrected timeline of the silence with the most misses. A run can have one without load, and one with.
+func (p *probe) afterSilence() timeline {
+	silences := lo.Map(p.run.stagesOf(report.StageSilence), func(index, _ int) timeline {
+		return p.corrected.where(func(stage int) bool { return stage == index })
+	})
+	misses := func(t timeline) int { return tallyOf(t, p.Settings.Timeout()).misses() }
+	return lo.MaxBy(silences, func(a, b timeline) bool { return misses(a) > misses(b) })
+}

@@ -76,7 +76,7 @@ func (p *probe) explainChange(to targets.Settings, within int) string {
 // commonLatency is what all but the gate's share of the probes stayed under, in the
 // stage that did worst. The one slowest sample of a stage never sets it.
 func (p *probe) commonLatency() (common report.Millis) {
-	for _, t := range append(p.gatedParts(p.corrected), p.corrected.where(p.run.in(report.StageSilence))) {
+	for _, t := range append(p.gatedParts(p.corrected), p.afterSilence()) {
 		latencies := slices.Sorted(slices.Values(lo.Map(t, func(s point, _ int) report.Millis { return s.Finished })))
 		if n := len(latencies); n > 1 {
 			// Where the two slowest are alike, the slowest is no outlier.

@@ -5,6 +5,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/probebench/probebench/internal/load"
 	"github.com/probebench/probebench/report"
 )
@@ -21,6 +23,9 @@ type loadStage struct {
 	length, maxLength time.Duration
 	// endsEarly, if set, ends it as soon as it says so.
 	endsEarly func(*driver) bool
+	// send and until, if set, replace the usual streams and the usual end.
+	send  func(*sampling)
+	until func(*driver) bool
 	// These go into the record.
 	slowed, confirms bool
 }
@@ -45,10 +50,10 @@ type driver struct {
 func (r *run) newDriver(g *sampling, shape load.Shape) *driver {
 	now := time.Now()
 	d := &driver{sampling: g, shape: shape, start: now, fullAt: now, tickedAt: now, leastBacklog: math.MaxInt64, off: r.load == nil}
-	if r.driver = d; d.off {
+	if d.off {
 		return d
 	}
-	d.initial = r.load.Counts()
+	r.driver, d.initial = d, r.load.Counts()
 	d.ticked, d.latest = d.initial, d.initial
 	if r.guard == nil {
 		r.guard = newGuard(r.Plan, d.reading().at)
@@ -70,7 +75,7 @@ func (r *run) drive(ctx context.Context, stage loadStage) *driver {
 	r.takeLoad()
 	d := r.newDriver(r.begin(ctx, stage.kind, time.Now()), stage.shape)
 	r.record.Stages[d.stage].Slowed, r.record.Stages[d.stage].Confirms = stage.slowed, stage.confirms
-	d.startStreams()
+	lo.Ternary(stage.send != nil, stage.send, (*sampling).startStreams)(d.sampling)
 	probesEnded := d.ended()
 	poll := time.NewTicker(pollEvery)
 	defer poll.Stop()
@@ -103,6 +108,8 @@ func (r *run) drive(ctx context.Context, stage loadStage) *driver {
 // isDone says whether the stage has lasted long enough. If it goes on past its length, the status says why.
 func (d *driver) isDone(stage loadStage, status *Status) bool {
 	switch elapsed := time.Since(d.fullAt); {
+	case stage.until != nil:
+		return stage.until(d)
 	case stage.endsEarly != nil && stage.endsEarly(d):
 		return true
 	case elapsed < stage.length, stage.kind == report.StageLimitStep && !d.canTell():

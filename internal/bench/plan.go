@@ -63,6 +63,8 @@ type Plan struct {
 	NewLoad func(ctx context.Context) (Load, error)
 	// SampleRate overrides the sampler's own pace. 0 leaves only the kubelet's.
 	SampleRate *float64
+	// Seed draws the samples' jitter, so that a run on a fake clock can be repeated.
+	Seed uint64
 
 	// Live lists every probe that a real kubelet sends to the pod, with its real
 	// settings. The load is taken off before one of them can trip, unless Disrupt allows it to.

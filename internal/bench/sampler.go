@@ -100,7 +100,7 @@ func (g *sampling) sample(s *stream, paceOf func(*stream) pace) {
 				g.await(s, answered)
 				p = paceOf(s) // the answer may have changed it
 			}
-			s.due = lo.Latest(s.due.Add(p.jitteredGap()), sent.Add(s.leastGap))
+			s.due = lo.Latest(s.due.Add(p.jitteredGap(s.random)), sent.Add(s.leastGap))
 		}
 	})
 }
@@ -128,11 +128,11 @@ func (g *sampling) beforeLoad() bool {
 }
 
 // jitteredGap randomises the gap, so that the samples do not line up with periodic work in the app.
-func (p pace) jitteredGap() time.Duration {
+func (p pace) jitteredGap(random *rand.Rand) time.Duration {
 	if p.exact || p.gap == 0 {
 		return p.gap
 	}
-	return p.gap/2 + rand.N(p.gap)
+	return p.gap/2 + time.Duration(random.Int64N(int64(p.gap)))
 }
 
 func (g *sampling) attempt(s *stream, index int, sent time.Time) {
@@ -183,14 +183,14 @@ func (g *sampling) probeAsKubelet(s *stream, m *member, goOn func(prober.Result)
 // startStreams starts the sample stream and the kubelet streams of every request that is still measured.
 func (g *sampling) startStreams() {
 	for _, s := range g.run.active {
-		g.sample(s, (*stream).pace)
 		for _, m := range s.afterStart() {
 			if m.nextTick.IsZero() {
 				// The first tick comes early, so that even a probe with a long period is sent once.
-				m.nextTick = time.Now().Add(rand.N(min(m.Settings.Period(), 5*time.Second)))
+				m.nextTick = time.Now().Add(time.Duration(s.random.Int64N(int64(min(m.Settings.Period(), 5*time.Second)))))
 			}
 			g.probeAsKubelet(s, m, func(prober.Result) bool { return true })
 		}
+		g.sample(s, (*stream).pace)
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/probebench/probebench/internal/bench"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
@@ -69,6 +71,12 @@ func TestSilence(t *testing.T) {
 			t.Errorf("recommended %+v", record.Probes[0].Recommended)
 		}
 	})
+	inBubble(t, "answers that take longer than the period, and are in time", func(t *testing.T) {
+		plan := newModel(taking(3 * time.Second)).plan(targets.Liveness)
+		plan.Probes[0].Settings.PeriodSeconds, plan.Probes[0].Settings.TimeoutSeconds = 2, 5
+		plan.Stages = slices.Insert(plan.Stages, 1, bench.Stage(bench.Silence{LongestPeriod: time.Hour}))
+		expect(t, judged(t.Context(), t, plan), report.Pass)
+	})
 	inBubble(t, "one that outlasts the period", func(t *testing.T) {
 		record := judged(t.Context(), t, reconnecting(11*time.Second))
 		if expect(t, record, report.Pass); record.Stages[1].Length() > 10_200 {
@@ -114,5 +122,50 @@ func TestStallsAtAnyRateFailASearch(t *testing.T) {
 		plan := pausing(time.Millisecond, 2500*time.Millisecond, 25*time.Second).plan(targets.Liveness)
 		loading(&plan, 10, work)
 		expect(t, judged(t.Context(), t, searching(plan)), report.Fail, report.Stalls)
+	})
+}
+
+func TestSilenceUnderLoad(t *testing.T) {
+	for name, c := range map[string]struct {
+		reconnect, underLoad time.Duration
+		silences             int
+		verdict              report.Verdict
+	}{
+		"two delays that add up to a miss": {700 * time.Millisecond, 400 * time.Millisecond, 2, report.Fail},
+		"two that do not":                  {400 * time.Millisecond, 100 * time.Millisecond, 2, report.Pass},
+		"no sign of either":                {0, 0, 1, report.Pass},
+	} {
+		inBubble(t, name, func(t *testing.T) {
+			var last, lastWork atomic.Int64
+			plan := newModel(func(age time.Duration) int {
+				if age-time.Duration(last.Swap(int64(age))) > 5*time.Second {
+					time.Sleep(c.reconnect)
+				}
+				if time.Since(time.Unix(0, lastWork.Load())) < time.Second {
+					time.Sleep(c.underLoad)
+				}
+				return taking(time.Millisecond)(age)
+			}).plan(targets.Liveness)
+			loading(&plan, 20, func() { lastWork.Store(time.Now().UnixNano()) })
+			idle, measure, recovery := plan.Stages[0], plan.Stages[1].(bench.Measure), plan.Stages[2]
+			plan.Stages = []bench.Stage{idle, bench.Silence{LongestPeriod: time.Hour}, measure, bench.Silence{LongestPeriod: time.Hour, Shape: measure.Shape}, recovery}
+			record := judged(t.Context(), t, plan)
+			if silences := lo.CountBy(record.Stages, func(s report.Stage) bool { return s.Kind == report.StageSilence }); silences != c.silences || record.Verdict != c.verdict {
+				t.Errorf("%s after %d silences: %s", record.Verdict, silences, record.Summary)
+			}
+		})
+	}
+}
+
+// The fastest of such a check's answers would set a pace that its one connection cannot take.
+func TestSamplesDoNotOverloadACheckThatVaries(t *testing.T) {
+	inBubble(t, "one connection", func(t *testing.T) {
+		connection, calls := make(chan struct{}, 1), 0
+		expect(t, judged(t.Context(), t, newModel(func(time.Duration) int {
+			connection <- struct{}{}
+			defer func() { <-connection }()
+			calls++
+			return taking(lo.Ternary(calls%4 == 1, time.Millisecond, 200*time.Millisecond))(0)
+		}).plan(targets.Liveness)), report.Pass)
 	})
 }

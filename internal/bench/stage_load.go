@@ -106,7 +106,7 @@ func (r *run) loadStopped() bool {
 // That waits until the next such stage or the drain, so that late answers are counted.
 func (r *run) takeLoad() {
 	d := r.driver
-	if d == nil || r.load == nil {
+	if d == nil {
 		return
 	}
 	figures, err := r.load.Take()

@@ -3,6 +3,7 @@ package bench
 import (
 	"cmp"
 	"maps"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"sync"
@@ -42,7 +43,8 @@ type member struct {
 // entry is a sample that has been sent, and may still be in flight.
 type entry struct {
 	report.Sample
-	done, dropped bool
+	// alone says that the sample before it had ended when it was sent.
+	alone, done, dropped bool
 }
 
 // stream samples one request for every probe that sends it.
@@ -55,14 +57,17 @@ type stream struct {
 	leastGap time.Duration
 	// due is when the next sample is to be sent. Only the sampling goroutine uses it during a stage.
 	due time.Time
+	// random is used like due.
+	random *rand.Rand
 
 	mu      sync.Mutex
 	request targets.Request
 	entries []entry
 	kubelet map[string][]report.Sample
-	// fastestIdle is the latency of the fastest idle sample that passed, or of any if none has.
-	fastestIdle time.Duration
-	passed      bool
+	// idle has the latencies of the idle samples that passed, or of all while none has. It leaves out
+	// those that were sent while another was in flight, so that a stall counts once.
+	idle   []time.Duration
+	passed bool
 	// slowed says that the samples are suspected of causing misses.
 	slowed bool
 	// limitedAt is when the first 429 came.
@@ -82,6 +87,7 @@ func streamsOf(plan Plan) []*stream {
 		s, found := lo.Find(streams, func(s *stream) bool { return sameRequest(s.first().Probe.Probe, probe.Probe) })
 		if !found {
 			s = &stream{request: probe.Request, kubelet: map[string][]report.Sample{}, kubeletOnly: plan.SampleRate != nil && *plan.SampleRate == 0}
+			s.random = rand.New(rand.NewPCG(plan.Seed, uint64(i)))
 			streams = append(streams, s)
 		}
 		s.members = append(s.members, &member{Probe: probe, index: i})
@@ -164,18 +170,25 @@ func (s *stream) pace() pace {
 	if s.kubeletOnly || !s.limitedAt.IsZero() {
 		return pace{gap: max(s.kubeletGap(), s.leastGap), serial: true, exact: true}
 	}
-	gap := gapFactor * s.fastestIdle
+	usual := median(s.idle)
+	gap := gapFactor * usual
 	gap = cmp.Or(s.fixedGap, min(max(gap, shortestGap), max(gap/2, sparseGap), longestGap, s.kubeletGap()))
 	if s.slowed {
 		gap = max(gap, min(slowdown*gap, s.kubeletGap()))
 	}
-	return pace{gap: max(gap, s.leastGap), serial: !s.passed || s.fastestIdle > slowCheck || s.slowed || s.leastGap > 0}
+	return pace{gap: max(gap, s.leastGap), serial: !s.passed || usual > slowCheck || s.slowed || s.leastGap > 0}
 }
 
-func (s *stream) fastest() time.Duration {
+// usualLatency is the median of the idle app.
+func (s *stream) usualLatency() time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.fastestIdle
+	return median(s.idle)
+}
+
+// median takes the higher of two in the middle, and is 0 for none.
+func median(latencies []time.Duration) time.Duration {
+	return lo.NthOrEmpty(slices.Sorted(slices.Values(latencies)), len(latencies)/2)
 }
 
 // quietUntil is the end of the period of silence after a 429.
@@ -198,7 +211,7 @@ func (s *stream) currentRequest() targets.Request {
 func (s *stream) open(sample report.Sample) (index int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.entries = append(s.entries, entry{Sample: sample})
+	s.entries = append(s.entries, entry{Sample: sample, alone: len(s.entries) == 0 || s.entries[len(s.entries)-1].done})
 	return len(s.entries) - 1
 }
 
@@ -215,9 +228,15 @@ func (s *stream) close(index int, result prober.Result, idle bool) {
 	e.Sample, e.done = completed(e.Sample, result), true
 	s.noteRateLimit(e.Sample)
 
-	took, passed := result.Timing.Finished, result.Outcome.Passed()
-	if idle && (s.fastestIdle == 0 || passed && !s.passed || passed == s.passed && took < s.fastestIdle) {
-		s.fastestIdle, s.passed = max(took, 1), passed
+	if !idle {
+		return
+	}
+	passed := result.Outcome.Passed()
+	if passed && !s.passed {
+		s.idle, s.passed = nil, true
+	}
+	if passed == s.passed && (e.alone || len(s.idle) == 0) {
+		s.idle = append(s.idle, result.Timing.Finished)
 	}
 }
 

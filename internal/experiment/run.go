@@ -65,7 +65,7 @@ func (e *prepared) layOut() (err error) {
 	if (e.Load.FindLimit || e.Timing.HangTest > 0) && lo.EveryBy(e.probes, func(p targets.Probe) bool { return p.Role == targets.Startup }) {
 		return errors.New("--find-limit and --hang-test need a liveness or readiness probe; the kubelet stops sending a startup probe once it has passed")
 	}
-	if e.plan, err = e.Spec.Plan(e.site.App(), e.record.Gate); err != nil {
+	if e.plan, err = e.Plan(e.site.App(), e.record.Gate); err != nil {
 		return err
 	}
 	if len(e.Load.Endpoints) > 0 {

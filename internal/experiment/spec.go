@@ -82,10 +82,10 @@ func checkLength(what string, length, shortest time.Duration) error {
 
 // checkRange passes a value that was not given.
 func checkRange[N int | float64](what string, value *N, least, most N) error {
-	if value != nil && !(*value >= least && *value <= most) {
-		return fmt.Errorf("%s must be from %v to %.0f, not %v", what, least, float64(most), *value)
+	if value == nil || *value >= least && *value <= most {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("%s must be from %v to %.0f, not %v", what, least, float64(most), *value)
 }
 
 // flags says of each flag whether it was given.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -58,7 +59,7 @@ func (s Spec) Plan(app bench.App, gate report.Gate) (bench.Plan, error) {
 	if err != nil {
 		return bench.Plan{}, err
 	}
-	plan := bench.Plan{App: app, SampleRate: t.SampleRate, Judge: advice.Reviewer{}, Watch: selfwatch.Start}
+	plan := bench.Plan{App: app, SampleRate: t.SampleRate, Seed: rand.Uint64(), Judge: advice.Reviewer{}, Watch: selfwatch.Start}
 	maxLength := lo.FromPtr(t.MaxDuration)
 	add := func(wanted bool, stage bench.Stage) {
 		if wanted {
@@ -71,14 +72,18 @@ func (s Spec) Plan(app bench.App, gate report.Gate) (bench.Plan, error) {
 	add(app != nil, bench.ColdStart{Times: lo.FromPtrOr(t.Starts, 1), Wait: lo.FromPtrOr(t.WaitReady, defaultWaitForStart), Settle: idle})
 	add(app == nil && lo.FromPtr(t.WaitReady) > 0, bench.WaitReady{Length: lo.FromPtr(t.WaitReady)})
 	add(true, bench.Idle{Length: idle, IgnoreHost: ignoreHost})
-	add(true, bench.Silence{LongestPeriod: lo.FromPtrOr(t.Idle, longestRun)})
+	silence := bench.Silence{LongestPeriod: lo.FromPtrOr(t.Idle, longestRun)}
+	add(true, silence)
 	add(t.Warmup > 0, bench.Warmup{Length: t.Warmup, Shape: measures[0].Shape})
 	add(s.Load.FindLimit, bench.Search{Length: measures[0].Length, Shape: measures[0].Shape, MaxLength: maxLength})
 	for _, measure := range measures {
 		measure.MaxLength = maxLength
 		add(!s.Load.FindLimit, measure)
 	}
-	add(len(s.Load.Endpoints) > 0 && !s.Load.FindLimit, bench.Recovery{Length: lo.FromPtrOr(t.Recovery, DefaultRecovery)})
+	loaded := len(s.Load.Endpoints) > 0 && !s.Load.FindLimit
+	silence.Shape = measures[len(measures)-1].Shape
+	add(loaded, silence)
+	add(loaded, bench.Recovery{Length: lo.FromPtrOr(t.Recovery, DefaultRecovery)})
 	add(t.HangTest > 0, bench.HangTest{Length: t.HangTest, Freezer: freezer})
 	return plan, checkLength("the whole run", plan.Outline().Planned, 0)
 }

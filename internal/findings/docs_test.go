@@ -29,7 +29,7 @@ inconclusive run into a pass.
 
 var sections = [][2]string{
 	{late, ""},
-	{fails, "Only `killed-during-startup` comes with new settings."},
+	{fails, "A longer timeout mends none of these. `killed-during-startup` comes with a `startupProbe`, and failures that come and go with a higher threshold as an alternative."},
 	{protectsNothing, ""},
 	{cannotTell, "These say nothing of the app."},
 	{readByLint, "`run` reports the errors among these too. It puts a command to the test, so there the two about commands are warnings."},

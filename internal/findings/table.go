@@ -32,7 +32,7 @@ var (
 	SlowAfterSilence = row(Kind{
 		ID: "slow-after-silence", Severity: Error, Source: Samples, Section: late,
 		Summary:   "The probe misses when it is sent as seldom as the kubelet sends it.",
-		Detection: "Sent once a period after the idle stage, it misses. Sent often, it is fast: a cached result or an unused connection expires between probes",
+		Detection: "Sent once a period, it misses. Sent often, it passes: a cached result or an unused connection expires between probes, or traffic piles up work for the check",
 		Remedy:    "Refresh it in the background, or take the recommended timeout",
 	})
 	LatencyRising = row(Kind{

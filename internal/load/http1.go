@@ -72,10 +72,10 @@ func (t *http1Transport) add(_ context.Context, endpoint Endpoint) error {
 	return nil
 }
 
-func (r *http1Transport) open(ctx context.Context, t *throttle) session {
-	s := &http1Session{transport: r, ctx: ctx}
-	s.response.source.throttle = t
-	s.response.headOnly = r.config.method() == http.MethodHead
+func (t *http1Transport) open(ctx context.Context, throttle *throttle) session {
+	s := &http1Session{transport: t, ctx: ctx}
+	s.response.source.throttle = throttle
+	s.response.headOnly = t.config.method() == http.MethodHead
 	return s
 }
 

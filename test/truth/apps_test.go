@@ -34,6 +34,8 @@ type app struct {
 
 	// The check takes refresh longer once its result is older than ttl, or it has not been asked for idleAfter.
 	refresh, ttl, idleAfter float64
+	// It also takes perRequest longer for each request of the load since the last check.
+	perRequest float64
 
 	// The check gets slower by drift each second.
 	drift float64
@@ -114,10 +116,13 @@ func (a *app) stalls(d dice, every float64) {
 
 func (a *app) cache(d dice) {
 	a.refresh = d.scale(0.2, 6)
-	if d.flip() {
+	switch d.IntN(5) {
+	case 0, 1:
 		a.ttl = d.scale(2, 60)
-	} else {
+	case 2, 3:
 		a.idleAfter = d.scale(2, 60)
+	default:
+		a.perRequest = a.refresh / a.rate / float64(a.probe.period)
 	}
 }
 

@@ -26,7 +26,7 @@ func run(t *testing.T, a app) *report.Record {
 	if err != nil {
 		t.Fatal(err)
 	}
-	plan.Probes, plan.Watch = []bench.Probe{{Probe: probe, Prober: parts}}, nil
+	plan.Probes, plan.Watch, plan.Seed = []bench.Probe{{Probe: probe, Prober: parts}}, nil, a.seed
 	plan.NewLoad = func(context.Context) (bench.Load, error) { return parts, nil }
 	if err := bench.Run(t.Context(), plan, record); err != nil {
 		t.Fatal(err)

@@ -17,9 +17,9 @@ type server struct {
 	// free is when each worker has done all that it was given.
 	free []float64
 	// stallAt lists the starts of the stalls so far drawn.
-	stallAt            []float64
-	requests           int
-	cachedAt, lastSeen float64
+	stallAt             []float64
+	requests, unchecked int
+	cachedAt, lastSeen  float64
 }
 
 // newServer has been running for a while at the time given, unless the app is one that is started.
@@ -64,6 +64,7 @@ func (s *server) serve(now, work float64) float64 {
 
 // request is one of the load's.
 func (s *server) request(now float64) (answeredAt float64) {
+	s.unchecked++
 	work := s.work
 	switch s.spread {
 	case exponential:
@@ -77,7 +78,8 @@ func (s *server) request(now float64) (answeredAt float64) {
 
 // health is one probe. The check waits for something else, so it holds no worker meanwhile.
 func (s *server) health(now float64) (answeredAt float64, healthy bool) {
-	at := s.serve(now, 0)
+	at := s.serve(now, 0) + s.perRequest*float64(s.unchecked)
+	s.unchecked = 0
 	if s.idleAfter > 0 && now-s.lastSeen > s.idleAfter {
 		at += s.refresh
 	}

@@ -76,9 +76,9 @@ func TestScoreboard(t *testing.T) {
 
 	visible := lo.Reject(results, func(r result, _ int) bool { return r.family == rareStalls })
 	table := "| Family | " + strings.Join(lo.Map(goals, func(g goal, _ int) string { return g.name }), " | ") + " |\n|---|---|---|---|---|\n"
-	for _, f := range families {
-		table += row(f.name, lo.Filter(results, func(r result, _ int) bool { return r.family == f.name }))
-	}
+	table += strings.Join(lo.Map(families, func(f family, _ int) string {
+		return row(f.name, lo.Filter(results, func(r result, _ int) bool { return r.family == f.name }))
+	}), "")
 	t.Logf("%d apps from seed %d\n%s%s%s", *appCount, *firstSeed, table, row("All", results), row("All but "+rareStalls, visible))
 
 	for _, g := range goals {
