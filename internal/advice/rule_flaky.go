@@ -23,7 +23,14 @@ func (p *probe) loadMatters(loaded timeline) bool {
 	with, without := tallyOf(loaded, p.Settings.Timeout()), tallyOf(unloaded, p.Settings.Timeout())
 	// As many episodes as would have come without load, if it made no difference.
 	expected := max(float64(with.episodes)*float64(without.samples)/float64(with.samples), lo.Ternary(with.scattered(), with.share*float64(without.samples), 0))
-	return expected >= 5 && float64(without.misses()) < expected/3 || loaded.quantile(0.75) > 2*unloaded.quantile(0.9)+noticeable
+	if expected >= 5 && float64(without.misses()) < expected/3 {
+		return true
+	}
+	// Long pauses can fill a quarter of a stage whatever its load.
+	if pauses, paused := p.pausesIn(loaded, p.run.Stages[lo.FirstOrEmpty(loaded).Stage].Load); paused {
+		loaded = loaded.outside(pauses)
+	}
+	return loaded.quantile(0.75) > 2*unloaded.quantile(0.9)+noticeable
 }
 
 // isFlaky says that single probes miss now and then, while those around them and the load do not.

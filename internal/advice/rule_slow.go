@@ -80,7 +80,7 @@ func (p *probe) pausesUnder(t timeline, load *report.Load, limit time.Duration) 
 	usual := t.quantile(lo.Ternary(load == nil, 0.3, 0.5))
 	fastBetween := usual.Duration() < p.Settings.Timeout()/4 || usual < 2*p.idle().quantile(0.3) && usual.Duration() < p.Settings.Timeout()
 	// Where many probes wait a little, long waits are that queue's, unless they dwarf the load's own.
-	between := lo.Reject(t, func(s point, _ int) bool { return overlap(pauses, s.span()) > 0 }).where(func(int) bool { return true })
+	between := t.outside(pauses)
 	queues := between.quantile(0.75) > 2*p.idle().quantile(0.75)+report.MillisOf(p.Settings.Timeout())/20
 	return pauses, 2*inPauses > missed && fastBetween && (load == nil || slowestMedian(load)*lo.Ternary[report.Millis](queues, 10, 3) < longestOf(pauses))
 }

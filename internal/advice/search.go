@@ -74,13 +74,14 @@ func (p *probe) explainChange(to targets.Settings, within int) string {
 }
 
 // commonLatency is what all but the gate's share of the probes stayed under, in the
-// stage that did worst. The one slowest sample of a stage never sets it.
+// stage that did worst. It goes by both time and count, so that no outlier sets it, however long it stands for.
 func (p *probe) commonLatency() (common report.Millis) {
 	for _, t := range append(p.gatedParts(p.corrected), p.afterSilence()) {
 		latencies := slices.Sorted(slices.Values(lo.Map(t, func(s point, _ int) report.Millis { return s.Finished })))
 		if n := len(latencies); n > 1 {
 			// Where the two slowest are alike, the slowest is no outlier.
-			common = max(common, min(t.quantile(1-p.run.Gate.MaxMissRate), lo.Ternary(latencies[n-1] > 1.5*latencies[n-2], latencies[n-2], latencies[n-1])))
+			outliers := max(int(float64(n)*p.run.Gate.MaxMissRate), lo.Ternary(latencies[n-1] > 1.5*latencies[n-2], 1, 0))
+			common = max(common, min(t.quantile(1-p.run.Gate.MaxMissRate), latencies[n-1-outliers]))
 		}
 	}
 	return common

@@ -58,6 +58,11 @@ func (t timeline) where(include func(stage int) bool) timeline {
 	return part
 }
 
+// outside returns the points that overlap none of some spans, as a timeline of their own.
+func (t timeline) outside(spans []report.Span) timeline {
+	return lo.Reject(t, func(s point, _ int) bool { return overlap(spans, s.span()) > 0 }).where(func(int) bool { return true })
+}
+
 // byStage cuts the timeline where the stage changes. The parts keep their offsets.
 func (t timeline) byStage() []timeline {
 	return lo.PartitionBy(t, func(s point) int { return s.Stage })

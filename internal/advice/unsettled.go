@@ -54,6 +54,8 @@ func (p *probe) unsettled(index int) string {
 		return "the probe waits in a queue, whose length varies"
 	case !rising && p.mayRise(index):
 		return "latency may be rising"
+	case o.fails() && p.hasLongTail(stage) && !p.run.Stages[index].Confirms:
+		return "the slowest answers differ widely, and the timeout to advise depends on them"
 	case o.trips:
 		return ""
 	case rising:
@@ -73,6 +75,10 @@ func (p *probe) unsettled(index int) string {
 	if len(stage) < leastSamples {
 		return "there are too few samples"
 	}
+	// An app that sheds probes at random passes a few in a row by chance.
+	if p.limiter.cleared && p.limiter.atKubeletPace == 0 && lo.CountBy(stage, func(s point) bool { return s.Paced }) <= leastSamples {
+		return "few probes have passed since a 429"
+	}
 	if p.waitsVary(p.withoutFirst(p.corrected)) {
 		return "waits have reached a third of the timeout"
 	}
@@ -80,6 +86,12 @@ func (p *probe) unsettled(index int) string {
 		return "an earlier step missed, and maybe not for its rate"
 	}
 	return ""
+}
+
+// hasLongTail says that single answers are late, by so varied a time that a short run does not show which is common.
+func (p *probe) hasLongTail(t timeline) bool {
+	gate := p.run.Gate.MaxMissRate
+	return tallyOf(t, p.Settings.Timeout()).late > 0 && p.isFlaky(t, nil) && t.quantile(1-gate/4) > 1.25*t.quantile(1-2*gate)
 }
 
 // waitsVary says that latencies have come near enough to the timeout that a longer run may see them pass it.

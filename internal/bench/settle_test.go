@@ -23,12 +23,13 @@ func TestRunGoesOnUntilItIsSettled(t *testing.T) {
 		reason  string
 		verdict report.Verdict
 	}{
-		"a steady latency":   {func() *model { return newModel(taking(45 * time.Millisecond)) }, bench.Measure{}, 30 * time.Second, "", report.Pass},
-		"a trip":             {func() *model { return newModel(after(6*time.Second, taking(2*time.Second))) }, bench.Measure{}, 30 * time.Second, "", report.Fail},
-		"one episode":        {onePause(1500 * time.Millisecond), bench.Measure{}, 3 * time.Minute, "probes missed in only 1 episode", report.Pass},
-		"up to a maximum":    {onePause(2 * time.Second), bench.Measure{MaxLength: time.Minute}, time.Minute, "probes missed in only 1 episode", report.Inconclusive},
-		"a length is kept":   {onePause(2 * time.Second), bench.Measure{Length: 40 * time.Second}, 40 * time.Second, "", report.Inconclusive},
-		"a wait that varies": {onePause(600 * time.Millisecond), bench.Measure{}, 3 * time.Minute, "waits have reached a third of the timeout", report.Pass},
+		"a steady latency":       {func() *model { return newModel(taking(45 * time.Millisecond)) }, bench.Measure{}, 30 * time.Second, "", report.Pass},
+		"a trip":                 {func() *model { return newModel(after(6*time.Second, taking(2*time.Second))) }, bench.Measure{}, 30 * time.Second, "", report.Fail},
+		"one episode":            {onePause(1500 * time.Millisecond), bench.Measure{}, 3 * time.Minute, "probes missed in only 1 episode", report.Pass},
+		"up to a maximum":        {onePause(2 * time.Second), bench.Measure{MaxLength: time.Minute}, time.Minute, "probes missed in only 1 episode", report.Inconclusive},
+		"a length is kept":       {onePause(2 * time.Second), bench.Measure{Length: 40 * time.Second}, 40 * time.Second, "", report.Inconclusive},
+		"few passes after a 429": {oneRefusal, bench.Measure{}, 65 * time.Second, "few probes have passed since a 429", report.Pass},
+		"a wait that varies":     {onePause(600 * time.Millisecond), bench.Measure{}, 3 * time.Minute, "waits have reached a third of the timeout", report.Pass},
 	} {
 		inBubble(t, name, func(t *testing.T) {
 			plan, reason := c.app().plan(targets.Liveness), ""
@@ -39,6 +40,13 @@ func TestRunGoesOnUntilItIsSettled(t *testing.T) {
 			}
 		})
 	}
+}
+
+// oneRefusal answers 429 for a moment, 5 s into the measured stage.
+func oneRefusal() *model {
+	return newModel(func(age time.Duration) int {
+		return lo.Ternary(age.Truncate(time.Second) == 9*time.Second, http.StatusTooManyRequests, taking(time.Millisecond)(age))
+	})
 }
 
 // onePause stands still once, 20 s into the run.

@@ -18,12 +18,14 @@ import (
 )
 
 const (
-	// The gap between samples is gapFactor × the idle latency, so that they do not load the app themselves.
+	// The gap between samples is gapFactor × the least idle latency, so that they do not load the app themselves.
 	// Past sparseGap it is half of that, since a longer gap would miss whole stalls.
 	gapFactor   = 10
 	shortestGap = 100 * time.Millisecond
 	sparseGap   = 1500 * time.Millisecond
 	longestGap  = 10 * time.Second
+	// meanGapFactor keeps the samples from filling a check whose latency varies, and that serves one at a time.
+	meanGapFactor = 3
 	// slowCheck is the latency above which samples must not overlap.
 	slowCheck    = 50 * time.Millisecond
 	mostInFlight = 32
@@ -170,25 +172,25 @@ func (s *stream) pace() pace {
 	if s.kubeletOnly || !s.limitedAt.IsZero() {
 		return pace{gap: max(s.kubeletGap(), s.leastGap), serial: true, exact: true}
 	}
-	usual := median(s.idle)
-	gap := gapFactor * usual
-	gap = cmp.Or(s.fixedGap, min(max(gap, shortestGap), max(gap/2, sparseGap), longestGap, s.kubeletGap()))
+	gap := gapFactor * lo.Min(s.idle)
+	gap = max(min(gap, max(gap/2, sparseGap)), meanGapFactor*usualOf(s.idle), shortestGap)
+	gap = cmp.Or(s.fixedGap, min(gap, longestGap, s.kubeletGap()))
 	if s.slowed {
 		gap = max(gap, min(slowdown*gap, s.kubeletGap()))
 	}
-	return pace{gap: max(gap, s.leastGap), serial: !s.passed || usual > slowCheck || s.slowed || s.leastGap > 0}
+	return pace{gap: max(gap, s.leastGap), serial: !s.passed || lo.Min(s.idle) > slowCheck || s.slowed || s.leastGap > 0}
 }
 
-// usualLatency is the median of the idle app.
+// usualLatency is that of the idle app.
 func (s *stream) usualLatency() time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return median(s.idle)
+	return usualOf(s.idle)
 }
 
-// median takes the higher of two in the middle, and is 0 for none.
-func median(latencies []time.Duration) time.Duration {
-	return lo.NthOrEmpty(slices.Sorted(slices.Values(latencies)), len(latencies)/2)
+// usualOf is the mean of some latencies without the longest tenth, which may be stalls or a first request.
+func usualOf(latencies []time.Duration) time.Duration {
+	return lo.Mean(slices.Sorted(slices.Values(latencies))[:len(latencies)-(len(latencies)+5)/10])
 }
 
 // quietUntil is the end of the period of silence after a 429.

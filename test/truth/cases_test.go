@@ -58,3 +58,23 @@ func TestCauses(t *testing.T) {
 		})
 	}
 }
+
+
+func TestAHeavyTailGetsMuchTheSameTimeoutEachTime(t *testing.T) {
+	const runs = 80
+	a := app{check: 0.02, sigma: 2, rate: 20, probe: settings{timeout: 1, period: 10, threshold: 3}}
+	var timeouts []int
+	for a.seed = range runs {
+		synctest.Test(t, func(t *testing.T) {
+			if advised := run(t, a).Probes[0].Recommended; advised != nil {
+				timeouts = append(timeouts, advised.TimeoutSeconds)
+			}
+		})
+	}
+	slices.Sort(timeouts)
+	t.Log(timeouts)
+	if n := len(timeouts); n < runs/2 || timeouts[n-1-n/20] > 2*timeouts[n/20] {
+		t.Errorf("nine in ten of these are not within a factor of two: %v", timeouts)
+	}
+}
+
