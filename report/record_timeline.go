@@ -140,7 +140,7 @@ type EndReason string
 // Only EndHopeless is a planned ending: no timeout could save any probe.
 const (
 	EndInterrupted EndReason = "interrupted"
-	EndHopeless    EndReason = "neverPassed"
+	EndHopeless    EndReason = "hopeless"
 	EndNeverReady  EndReason = "never-ready"
 	EndAppExited   EndReason = "app-exited"
 	EndTargetLost  EndReason = "target-lost"

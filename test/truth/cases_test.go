@@ -59,7 +59,6 @@ func TestCauses(t *testing.T) {
 	}
 }
 
-
 func TestAHeavyTailGetsMuchTheSameTimeoutEachTime(t *testing.T) {
 	const runs = 80
 	a := app{check: 0.02, sigma: 2, rate: 20, probe: settings{timeout: 1, period: 10, threshold: 3}}
@@ -77,4 +76,3 @@ func TestAHeavyTailGetsMuchTheSameTimeoutEachTime(t *testing.T) {
 		t.Errorf("nine in ten of these are not within a factor of two: %v", timeouts)
 	}
 }
-
