@@ -80,8 +80,9 @@ linters:
               desc: all that can be drawn is in the record
         advice:
           list-mode: lax
-          files: ["**/internal/advice/*.go", "!$test"]
+          files: ["**/internal/advice/*.go", "**/internal/audit/*.go", "!$test"]
           allow:
+            - github.com/probebench/probebench/internal/audit
             - github.com/probebench/probebench/internal/findings
             - github.com/probebench/probebench/internal/kubelet
             - github.com/probebench/probebench/internal/words

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/connectivity"
@@ -27,14 +28,19 @@ func probeGRPC(ctx context.Context, a *attempt) Result {
 		return plainResult(Failure, CauseBadRequest, fmt.Sprintf("error: failed to connect service at %q: %v", a.address, err))
 	}
 	defer client.Close()
-	if cause := a.connectGRPC(ctx, client); cause != "" {
-		return plainResult(Failure, cause,
-			fmt.Sprintf("timeout: failed to connect service %q within %v: %v", a.address, a.timeout, context.DeadlineExceeded))
+	if a.kubelet.minor < sinceLazyDial {
+		if cause := a.connectGRPC(ctx, client); cause != "" {
+			return plainResult(Failure, cause,
+				fmt.Sprintf("timeout: failed to connect service %q within %v: %v", a.address, a.timeout, context.DeadlineExceeded))
+		}
+		a.wire.forget()
 	}
-	a.wire.forget()
 	reply, err := grpc_health_v1.NewHealthClient(client).Check(metadata.NewOutgoingContext(ctx, nil),
 		&grpc_health_v1.HealthCheckRequest{Service: a.request.Service})
 	result := a.judgeHealth(reply.GetStatus(), err)
+	if a.kubelet.minor >= sinceLazyDial && status.Code(err) == codes.Unavailable {
+		result = a.unavailable(client, result.Cause, status.Convert(err).Message())
+	}
 	a.finish(!result.TimedOut)
 	return result
 }
@@ -60,7 +66,7 @@ func (a *attempt) grpcClient(ctx context.Context) (*grpc.ClientConn, error) {
 		}))
 }
 
-// connectGRPC blocks and redials as the kubelet does, and returns the cause if
+// connectGRPC blocks and redials as kubelets before 1.38 do, and returns the cause if
 // it gives up. Past the probe's timeout it waits only for a silent server.
 func (a *attempt) connectGRPC(ctx context.Context, client *grpc.ClientConn) Cause {
 	inTime, cancel := context.WithDeadline(ctx, a.started.Add(a.timeout))
@@ -146,6 +152,15 @@ func (a *attempt) failedCall(failure *status.Status) Result {
 		}
 	}
 	return redactedResult(Failure, cause, lead+failure.Message(), lead+withheld)
+}
+
+// unavailable words a call that failed with that code, from the client or from the server, as kubelets from 1.38 do.
+func (a *attempt) unavailable(client *grpc.ClientConn, cause Cause, message string) Result {
+	if rejection := a.rejection(client); rejection != CauseTimeout {
+		cause = rejection
+	}
+	lead := fmt.Sprintf("error: failed to connect service at %q: ", a.address)
+	return redactedResult(Failure, cause, lead+message, lead+lo.Ternary(cause == CauseRefused, message, withheld))
 }
 
 // watchedTLS tells an attempt how its handshakes went, which a blocking dial hides.

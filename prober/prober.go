@@ -39,7 +39,7 @@ type Prober struct {
 	// PodIP is the host that requests name, unless they have one of their own.
 	PodIP string
 	// KubeletVersion is "major.minor", or anything else that
-	// [CheckKubeletVersion] accepts. Empty means the newest that is known.
+	// [CheckKubeletVersion] accepts. Empty means [DefaultKubeletVersion].
 	KubeletVersion string
 	// Dial makes every connection, also after a redirect. Nil dials the named
 	// address as the kubelet does.
@@ -75,7 +75,7 @@ func (p Prober) Probe(ctx context.Context, request targets.Request, timeout time
 // it can be judged under any timeout T: Timing.Answered > T is a failure, and
 // Timing.Answered ≤ T < Timing.Finished a discard. Messages name timeout.
 //
-// A gRPC dial that is refused, or meets another protocol, still ends at
+// Before 1.38, a gRPC dial that is refused, or meets another protocol, still ends at
 // timeout, since waiting would not help. Where a server hangs up at once on a
 // plaintext probe, Sample tries one TLS handshake to learn whether that is why.
 func (p Prober) Sample(ctx context.Context, request targets.Request, timeout, limit time.Duration) (Result, error) {

@@ -11,7 +11,7 @@ import (
 	"github.com/probebench/probebench/targets"
 )
 
-// DefaultKubeletVersion is the newest kubelet that is known.
+// DefaultKubeletVersion is the newest kubelet that has been released.
 const DefaultKubeletVersion = "1.37"
 
 // The minor releases in which the kubelet's probes changed.
@@ -22,6 +22,8 @@ const (
 	sinceErroredState = 33
 	sincePortNotFound = 37
 	sinceProtocols    = 37
+	// sinceLazyDial lets a gRPC call make the connection, so that a refusal fails it at once.
+	sinceLazyDial = 38
 )
 
 var versionPattern = regexp.MustCompile(`^v?1\.([1-9]\d?)(?:\.\d+)?([-+].*)?$`)
@@ -34,7 +36,7 @@ type release struct {
 }
 
 // CheckKubeletVersion reads a version such as "1.34" or "v1.34.3-eks-113cf36".
-// One that is newer than [DefaultKubeletVersion] is taken to behave like it.
+// One that is newer than 1.38 is taken to behave like that.
 func CheckKubeletVersion(v string) (majorMinor string, err error) {
 	kubelet, err := parseRelease(v)
 	if err != nil {

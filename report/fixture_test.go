@@ -181,12 +181,12 @@ func failingRun(measured Millis) *Record {
 	}
 	r.Probes[0].Marks = []Mark{{27_500, MarkRestart}}
 	r.Probes[0].Events = []Event{
-		{"Warning", "Unhealthy", "Liveness " + lateEvent, 3},
-		{"Normal", "Killing", "Container web failed liveness probe, will be restarted", 1},
+		{Type: "Warning", Reason: "Unhealthy", Message: "Liveness " + lateEvent, Count: 3},
+		{Type: "Normal", Reason: "Killing", Message: "Container web failed liveness probe, will be restarted", Count: 1},
 	}
 	r.Probes[1].TripShare = 1
 	r.Probes[1].Marks = []Mark{{26_000, MarkUnready}, {35_000, MarkReady}}
-	r.Probes[1].Events = []Event{{"Warning", "Unhealthy", "Readiness " + lateEvent, 3}}
+	r.Probes[1].Events = []Event{{Type: "Warning", Reason: "Unhealthy", Message: "Readiness " + lateEvent, Count: 3}}
 	return r
 }
 
@@ -198,7 +198,7 @@ func livePodRun() *Record {
 	r.Pod = &Pod{
 		Name: "api-7d4b9-x2x", Namespace: "shop", Node: "node-1", CloneOf: "api-7d4b9-abc",
 		Containers: []PodContainer{{Name: "web", RestartsBefore: 4, RestartsAfter: 5, ThrottledShare: new(0.31), LoopbackPorts: []int{9090}}},
-		Events:     []Event{{"Warning", "Unhealthy", "Readiness " + lateEvent, 12}},
+		Events:     []Event{{Type: "Warning", Reason: "Unhealthy", Message: "Readiness " + lateEvent, Count: 12}},
 		Notes:      []string{"Istio has rewritten the probes."},
 	}
 	r.Stages[1].Stopped = StopBacklog

@@ -50,6 +50,9 @@ func (r *Record) validate() error {
 			return fmt.Errorf("stages[%d]: it starts before the stage before it", i)
 		}
 	}
+	if r.Command == CommandAudit && r.History == nil {
+		return errors.New("history: an audit has one")
+	}
 	// Whoever reads only the verdict must not be told that such a record passed.
 	if r.Verdict == Pass {
 		if d := findings.Decide(r.conclusions(r.Probes, r.Findings), findings.Policy{}); d.Effect != findings.NoEffect || len(r.InconclusiveReasons) > 0 {
@@ -117,6 +120,8 @@ func (v validator) walkStruct(value reflect.Value) (path string, err error) {
 		return ".stage", v.checkStage(part.Stage)
 	case Latency:
 		return ".histogram", checkHistogram(part)
+	case ProbeHistory:
+		return ".settings", checkSettings(part.Settings)
 	case Probe:
 		return "", v.checkProbe(part)
 	}

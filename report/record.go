@@ -41,6 +41,7 @@ const (
 	CommandRun   Command = "run"
 	CommandProbe Command = "probe"
 	CommandLint  Command = "lint"
+	CommandAudit Command = "audit"
 )
 
 // Record is everything that a run measured and concluded. Its times count
@@ -65,6 +66,8 @@ type Record struct {
 	Gate  Gate   `json:"gate,omitzero"`
 	Route *Route `json:"route,omitempty"`
 	Pod   *Pod   `json:"pod,omitempty"`
+	// History is what the cluster knew: of an audit's workloads, or of a live run's when it had ended.
+	History *History `json:"history,omitempty"`
 	// Load adds up the measured stages, or else the steps of a limit search.
 	// It is nil in a run without load.
 	Load *Load `json:"load,omitempty"`

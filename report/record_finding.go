@@ -39,6 +39,16 @@ const (
 	WaitsBehindLoad     FindingID = "waits-behind-load"
 )
 
+// Findings from what a cluster knows.
+const (
+	RestartedByProbe FindingID = "restarted-by-probe"
+	ReadinessFlaps   FindingID = "readiness-flaps"
+	NeverReady       FindingID = "never-ready"
+	OOMKilled        FindingID = "oom-killed"
+	Crashing         FindingID = "crashing"
+	NotRead          FindingID = "not-read"
+)
+
 // Findings that need only the settings.
 const (
 	InvalidProbe         FindingID = "invalid-probe"
@@ -49,6 +59,7 @@ const (
 	StartupBudget        FindingID = "startup-budget"
 	DefaultTimeout       FindingID = "default-timeout"
 	TimeoutExceedsPeriod FindingID = "timeout-exceeds-period"
+	NoReadinessProbe     FindingID = "no-readiness-probe"
 )
 
 // FindingIDs lists every kind of finding.
@@ -78,14 +89,19 @@ const (
 // Finding is something that was seen, what it means and what to do.
 type Finding struct {
 	ID FindingID `json:"id"`
-	// Probe is a probe's ID, or empty where the finding is about the whole run.
+	// Probe is a probe's ID, or empty where the finding is about a whole run or workload.
 	Probe string `json:"probe"`
+	// Workload is as in "deployment/api". It is empty where the finding is about several.
+	Workload  string `json:"workload,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
 	// Source is "file:line", where the probe came from a manifest.
 	Source   string   `json:"source,omitempty"`
 	Severity Severity `json:"severity"`
 	Basis    Basis    `json:"basis"`
 	Message  string   `json:"message"`
 	Remedy   string   `json:"remedy"`
+	// Evidence is what a cluster showed, with its age, in a few words. Other findings have none.
+	Evidence string `json:"evidence,omitempty"`
 	// Snippet is YAML or a command that goes with the remedy. It must not be wrapped.
 	Snippet      string `json:"snippet,omitempty"`
 	Waived       bool   `json:"waived,omitempty"`

@@ -29,7 +29,7 @@ type Pod struct {
 	// CloneOf names the original, where a copy was measured.
 	CloneOf    string         `json:"cloneOf,omitempty"`
 	Containers []PodContainer `json:"containers,omitempty"`
-	// Events are the pod's recent Unhealthy events.
+	// Events are the pod's recent Unhealthy events, as the real kubelet wrote them.
 	Events []Event `json:"events,omitempty"`
 	// Notes say what else bears on the measurement, such as a mesh's rewrite of a probe.
 	Notes []string `json:"notes,omitempty"`
@@ -45,6 +45,12 @@ type PodContainer struct {
 	// ThrottledShare is the share of scheduler periods in which its CPU limit
 	// held it back. It is nil where the counters cannot be read.
 	ThrottledShare *float64 `json:"throttledShare,omitempty"`
-	// LoopbackPorts are the probed ports that listen on a loopback address only.
+	// LoopbackPorts are the probed ports that a tunnel reaches, and that do not listen on the pod's IP.
 	LoopbackPorts []int `json:"loopbackPorts,omitempty"`
+	// Exited is a span in which it first began to end during the run.
+	Exited *Span `json:"exited,omitempty"`
+	// OOMKilled says that the container of a clone ran out of memory.
+	OOMKilled bool `json:"oomKilled,omitempty"`
+	// StartsAfter has, for each start of a clone, the time from the start of its stage to that of this container.
+	StartsAfter []Millis `json:"startsAfterMs,omitempty"`
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/targets"
@@ -29,6 +30,12 @@ type Probe struct {
 	KnowsPodIP bool   `json:"knowsPodIP,omitempty"`
 	// HasStartupProbe says that the container has one, whether or not it is in the record.
 	HasStartupProbe bool `json:"hasStartupProbe,omitempty"`
+	// NeverRestarts says that its restartPolicy is Never: a trip ends the container for good.
+	NeverRestarts bool `json:"neverRestarts,omitempty"`
+	// OutlivesTimeout says that its command starts others, which a runtime does not end at the timeout.
+	OutlivesTimeout bool `json:"outlivesTimeout,omitempty"`
+	// TryTimeout is set where Knative sends it, and gives each try only this long.
+	TryTimeout Millis `json:"tryTimeoutMs,omitempty"`
 	// Settings are the ones that were judged. They are nil for a probe to be
 	// added, which sends the request of its container's liveness probe.
 	Settings *targets.Settings `json:"settings"`
@@ -64,7 +71,8 @@ func ProbeOf(p targets.Probe) Probe {
 		Path: p.Request.Path, Service: p.Request.Service, TLS: p.Request.TLS,
 		Sidecar: p.Container.Sidecar, CPULimit: p.Container.CPULimit, KnowsPodIP: p.Container.KnowsPodIP,
 		HasStartupProbe: slices.Contains(p.Container.Roles, targets.Startup),
-		Settings:        &settings, Declared: &declared, Fingerprint: p.Request.Fingerprint(),
+		NeverRestarts:   p.Container.NeverRestarts, TryTimeout: MillisOf(p.TryTimeout),
+		Settings: &settings, Declared: &declared, Fingerprint: p.Request.Fingerprint(),
 	}
 	if len(p.Request.Command) > 0 {
 		// A whole command line in one argument can begin with NAME=secret.
@@ -182,6 +190,10 @@ type Event struct {
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
 	Count   int    `json:"count"`
+	// Predicted says that no kubelet wrote it: it is what one would.
+	Predicted bool `json:"predicted,omitempty"`
+	// Last is when a real one was last written.
+	Last time.Time `json:"last,omitzero"`
 }
 
 // Rate is an estimate with its range, and the number of episodes of misses that it rests on.

@@ -62,10 +62,12 @@ func (s Stage) CountsAs() StageKind {
 // StopReason is why probebench took the load off a live pod.
 type StopReason string
 
-// Both mean that the real kubelet could soon have acted.
+// The first two mean that the real kubelet could soon have acted. A later release may add reasons.
 const (
 	StopProbeFailing StopReason = "probe-failing"
 	StopBacklog      StopReason = "backlog"
+	StopMemory       StopReason = "memory"
+	StopExit         StopReason = "exit"
 )
 
 // Stream is every attempt of one request.

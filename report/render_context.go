@@ -67,7 +67,7 @@ func podSection(r *Record) []doc.Block {
 		for _, c := range pod.Containers {
 			facts.Add("Container", c.sentence())
 		}
-		facts.Add("Real events", eventLines(pod.Events)...)
+		facts.Add("Real events", eventLines(pod.Events, lo.FromPtr(r.History).ReadAt)...)
 		facts.Add("Note", pod.Notes...)
 	}
 	if len(facts) == 0 && r.Pod == nil {

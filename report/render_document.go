@@ -27,6 +27,10 @@ func compose(r *Record, f Format) doc.Document {
 		d.Blocks = append(d.Blocks, doc.Section{Title: "Further doubts", Blocks: []doc.Block{doc.List(reasons)}})
 	}
 
+	if r.Command == CommandAudit {
+		d.Blocks = auditBlocks(r, f)
+		return d
+	}
 	weighty, slight := findingSections(r)
 	var body []doc.Block
 	switch {
@@ -54,7 +58,7 @@ func evidence(r *Record, f Format) []doc.Block {
 	for _, group := range streamGroups(r) {
 		blocks = append(blocks, group.section(f))
 	}
-	return slices.Concat(blocks, skippedSection(r), loadSection(r), podSection(r))
+	return slices.Concat(blocks, skippedSection(r), loadSection(r), podSection(r), r.History.replicaSection())
 }
 
 // subject names the workload, if the record is about only one.
@@ -138,7 +142,7 @@ func listingSection(r *Record) []doc.Block {
 		}
 		detects := "-"
 		if p.Role != targets.Startup && !blind[p.ID] && checkSettings(*s) == nil {
-			detects = seconds(s.DetectSeconds())
+			detects = p.detects(*s)
 		}
 		table.Add("", string(p.Role), p.request(), seconds(s.InitialDelaySeconds), seconds(s.PeriodSeconds),
 			seconds(s.TimeoutSeconds), words.Int(s.FailureThreshold)+"/"+words.Int(s.SuccessThreshold), detects)

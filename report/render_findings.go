@@ -34,12 +34,12 @@ func findingSections(r *Record) (weighty, slight []doc.Block) {
 func findingSection(group []Finding, command Command, probes map[string]Probe) doc.Section {
 	first := group[0]
 	section := doc.Section{Badge: first.badge(), Title: string(first.ID)}
-	if command == CommandRun {
+	if command == CommandRun || first.Basis == Inferred {
 		section.Aside = string(first.Basis)
 	}
 	for _, sameFix := range lo.PartitionBy(group, func(f Finding) [2]string { return [2]string{f.Remedy, f.Snippet} }) {
 		for _, same := range lo.PartitionBy(sameFix, func(f Finding) string { return f.Message }) {
-			for _, place := range places(same, probes) {
+			for _, place := range places(same, probes, command == CommandAudit || command == CommandLint) {
 				section.Add(doc.Span{Text: place, Tone: doc.Quiet})
 			}
 			section.Add(doc.Span{Text: same[0].Message})
@@ -89,17 +89,21 @@ func (r *Record) blindProbes() map[string]bool {
 	return blind
 }
 
-// places names the findings' probes, a line for each container.
-func places(found []Finding, byID map[string]Probe) []string {
+// places names the findings' probes, a line for each container. In a record of many workloads, it names those and their namespaces too.
+func places(found []Finding, byID map[string]Probe, byWorkload bool) []string {
 	probes := lo.Map(found, func(f Finding, _ int) Probe {
 		p := byID[f.Probe]
 		p.ID, p.Source = f.Probe, f.Source
+		if f.Probe == "" && byWorkload {
+			p = Probe{ID: f.Workload, Workload: f.Workload, Namespace: f.Namespace}
+		}
 		return p
 	})
 	var all []string
 	for _, group := range lo.PartitionBy(probes, Probe.container) {
 		if ids, sources := nameAll(group); ids+sources != "" {
-			all = append(all, strings.TrimSpace(sources+" "+ids))
+			namespace := lo.Ternary(byWorkload && sources == "" && group[0].Namespace != "", " -n "+group[0].Namespace, "")
+			all = append(all, strings.TrimSpace(sources+" "+ids)+namespace)
 		}
 	}
 	return all

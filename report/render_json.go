@@ -12,7 +12,7 @@ import (
 )
 
 // denseKeys name the long lists, whose items take one line each.
-var denseKeys = []string{"samples", "kubelet", "ticks", "pauses", "marks", "grid"}
+var denseKeys = []string{"samples", "kubelet", "ticks", "pauses", "marks", "grid", "buckets", "misses"}
 
 func renderJSON(r *Record, _ Style) ([]byte, error) {
 	filled := *r

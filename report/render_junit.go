@@ -33,6 +33,7 @@ type (
 		Cases      []junitCase     `xml:"testcase"`
 		Out        string          `xml:"system-out"`
 		Err        string          `xml:"system-err"`
+		names      map[string]int
 	}
 	junitProperty struct {
 		Name  string `xml:"name,attr"`
@@ -64,13 +65,19 @@ func renderJUnit(r *Record, _ Style) ([]byte, error) {
 		Name: doc.Line(whole.Title), Package: "probebench", Hostname: "localhost",
 		Timestamp: r.startOrEpoch().Format("2006-01-02T15:04:05"), Time: fmt.Sprintf("%.3f", length/1000),
 		Properties: []junitProperty{{"verdict", string(r.Verdict)}, {"toolVersion", doc.Line(r.ToolVersion)}},
-		Out:        whole.Terminal(false),
+		Out:        whole.Terminal(false), names: map[string]int{},
 	}
 	suite.add(junitCase{Class: "probebench", Name: "verdict", Time: suite.Time}, r.Verdict, r.Summary, suite.Out)
 
 	byProbe := lo.GroupBy(r.Findings, func(f Finding) string { return f.Probe })
 	for _, p := range r.Probes {
 		suite.addProbe(r, p, byProbe[p.ID])
+	}
+	// A crash or an OOM kill is about no probe.
+	for _, f := range byProbe[""] {
+		if r.Command == CommandAudit && f.fails() {
+			suite.add(junitCase{Class: doc.Line(f.Namespace + "/" + f.Workload), Name: string(f.ID), Time: "0"}, Fail, f.Message, doc.Line(f.Remedy))
+		}
 	}
 	out, err := xml.MarshalIndent(junitFile{Suite: suite}, "", "  ")
 	return slices.Concat([]byte(xml.Header), out, []byte("\n")), err
@@ -85,6 +92,10 @@ func (r *Record) startOrEpoch() time.Time {
 
 func (s *junitSuite) addProbe(r *Record, p Probe, found []Finding) {
 	c := junitCase{Class: doc.Line(strings.TrimPrefix(p.Namespace+"/"+p.owner(), "/")), Name: string(p.Role), Time: "0"}
+	// A base and its overlay have the same probe, and some viewers keep only one case of a name.
+	if s.names[c.Class+c.Name]++; s.names[c.Class+c.Name] > 1 {
+		c.Name += fmt.Sprintf(" #%d", s.names[c.Class+c.Name])
+	}
 	own := &Record{Command: r.Command, Probes: []Probe{p}, Findings: found}
 	d := findings.Decide(r.conclusions(own.Probes, found), findings.Policy{})
 	if d.Effect == findings.NoEffect || r.Verdict == Pass {

@@ -3,9 +3,11 @@ package report
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/samber/lo"
 
+	"github.com/probebench/probebench/internal/kubelet"
 	"github.com/probebench/probebench/internal/words"
 	"github.com/probebench/probebench/report/internal/doc"
 	"github.com/probebench/probebench/targets"
@@ -44,7 +46,7 @@ func (g streamGroup) probeFacts(p Probe) doc.Facts {
 	if !g.neverPassed {
 		facts.Add(p.tripNoun(), p.rateSentence())
 	}
-	facts.Add("Events", eventLines(p.Events)...)
+	facts.Add("Would log", eventLines(p.Events, time.Time{})...)
 	if !g.neverPassed && !g.record.blindProbes()[p.ID] {
 		facts.Add("Margin", p.arithmetic(), p.marginCaveat())
 	}
@@ -117,12 +119,16 @@ func (f Figures) missSentence() string {
 	return fmt.Sprintf("%s of %s, %s of the time", words.List(kinds, "and"), words.Int(f.Samples), words.Percent(f.MissRate))
 }
 
-func eventLines(events []Event) []string {
+// eventLines gives the age of real events, if now is known.
+func eventLines(events []Event, now time.Time) []string {
 	var lines []string
 	for _, event := range events {
 		line := event.Type + " " + event.Reason
 		if event.Count > 1 {
 			line += fmt.Sprintf(" (x%d)", event.Count)
+		}
+		if !now.IsZero() && !event.Last.IsZero() {
+			line += ", " + words.Age(now.Sub(event.Last)) + " ago"
 		}
 		lines = append(lines, line+": "+event.Message)
 	}
@@ -138,7 +144,15 @@ func (p Probe) arithmetic() string {
 	if p.LongestStall > 0 {
 		longest = "longest seen " + p.LongestStall.String()
 	}
-	return fmt.Sprintf("survives a stall of %d s (%s), notices a hang in %d s", s.SurvivesSeconds(), longest, s.DetectSeconds())
+	return fmt.Sprintf("survives a stall of %d s (%s), notices a hang in %s", s.SurvivesSeconds(), longest, p.detects(*s))
+}
+
+// detects is the time that the probe needs to notice a hang, under some settings.
+func (p Probe) detects(s targets.Settings) string {
+	if p.OutlivesTimeout {
+		return fmt.Sprintf("%d to %d s", s.DetectSeconds(), kubelet.DetectSecondsWithChildren(s))
+	}
+	return seconds(s.DetectSeconds())
 }
 
 // marginCaveat explains a probe that trips although no stall was long enough.

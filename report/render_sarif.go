@@ -113,8 +113,9 @@ func (r *Record) verdictFindings() []Finding {
 
 func sarifResultOf(f Finding, p Probe, source string) sarifResult {
 	paragraphs := []string{f.Message, f.Remedy, f.Snippet}
-	if f.Probe != "" {
-		paragraphs[0] = f.Probe + ": " + f.Message
+	subject := cmp.Or(f.Probe, f.Workload)
+	if subject != "" {
+		paragraphs[0] = subject + ": " + f.Message
 	}
 	if f.Severity != SeverityNote && p.Assessment != nil && p.Recommended != nil {
 		paragraphs = append(paragraphs, "Recommended settings:\n"+p.recommendedYAML())
@@ -125,8 +126,8 @@ func sarifResultOf(f Finding, p Probe, source string) sarifResult {
 	if file, line := splitSource(source); line > 0 {
 		location.Physical.Artifact.URI, location.Physical.Region.StartLine = fileURI(file), line
 	}
-	if f.Probe != "" {
-		location.Logical = []sarifLogical{{doc.Line(f.Probe)}}
+	if subject != "" {
+		location.Logical = []sarifLogical{{doc.Line(lo.Ternary(source == "" && f.Namespace != "", f.Namespace+"/", "") + subject)}}
 	}
 	if location.Logical != nil || location.Physical != (sarifPhysical{}) {
 		result.Locations = []sarifLocation{location}

@@ -1,11 +1,16 @@
 package targets
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-const knativeDefaultPort = 8080
+const (
+	knativeDefaultPort = 8080
+	knativeTryTimeout  = 100 * time.Millisecond
+)
 
 func (w workloadReader) isKnative() bool { return w.Group() == "serving.knative.dev" }
 

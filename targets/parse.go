@@ -39,7 +39,7 @@ func parseFile(file *manifest.File) ([]Probe, error) {
 		reader := workloadReader{file: file.Name, Workload: workload}
 		for _, pod := range workload.Pods {
 			for list, container := range pod.Containers() {
-				if probes = append(probes, reader.container(list, container)...); len(probes) > maxProbes {
+				if probes = append(probes, reader.container(pod, list, container)...); len(probes) > maxProbes {
 					return nil, fmt.Errorf("%s:%d: %w", file.Name, container.Line, errTooManyProbes)
 				}
 			}
@@ -54,8 +54,8 @@ type workloadReader struct {
 	manifest.Workload
 }
 
-func (w workloadReader) container(list string, node *manifest.Node) []Probe {
-	owner := newOwner(list, containerOf(node))
+func (w workloadReader) container(pod manifest.Pod, list string, node *manifest.Node) []Probe {
+	owner := newOwner(list, containerOf(node), pod.Spec.Get("restartPolicy").Scalar())
 	owner.CPULimit = node.Get("resources", "limits", "cpu").Scalar()
 	for _, role := range roles {
 		if w.holdsProbe(node.Get(role.Field())) {
@@ -131,6 +131,9 @@ func (w workloadReader) probe(owner owner, role Role, field manifest.Field) Prob
 		applyKnativeDefaults(spec, role, owner.ports)
 	}
 	probe, found := owner.probe(role, spec)
+	if w.isKnative() && role == Readiness && spec.PeriodSeconds == 0 {
+		probe.TryTimeout = knativeTryTimeout
+	}
 	probe.Source = Source{w.file, field.Key.Line}
 	probe.Kind, probe.Namespace, probe.Workload = w.Kind, w.Namespace, w.Name
 

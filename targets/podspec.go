@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -24,7 +25,7 @@ func FromPodSpec(kind, namespace, name string, spec *corev1.PodSpec) []Probe {
 	}
 	var probes []Probe
 	add := func(list string, container *corev1.Container) {
-		owner := newOwner(list, container)
+		owner := newOwner(list, container, string(spec.RestartPolicy))
 		specs := map[Role]*corev1.Probe{
 			Startup: container.StartupProbe, Liveness: container.LivenessProbe, Readiness: container.ReadinessProbe,
 		}
@@ -59,10 +60,11 @@ type owner struct {
 	env   map[string]string
 }
 
-func newOwner(list string, container *corev1.Container) owner {
+func newOwner(list string, container *corev1.Container, podRestartPolicy string) owner {
 	o := owner{Container: Container{Name: container.Name}, list: list, ports: container.Ports}
 	o.Sidecar = list == manifest.InitContainers &&
 		container.RestartPolicy != nil && *container.RestartPolicy == corev1.ContainerRestartPolicyAlways
+	o.NeverRestarts = cmp.Or(string(lo.FromPtr(container.RestartPolicy)), podRestartPolicy) == string(corev1.RestartPolicyNever)
 	if limit, set := container.Resources.Limits[corev1.ResourceCPU]; set {
 		o.CPULimit = limit.String()
 	}

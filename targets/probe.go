@@ -141,6 +141,8 @@ type Container struct {
 	CPULimit string
 	// KnowsPodIP says that the manifest hands the app status.podIP.
 	KnowsPodIP bool
+	// NeverRestarts says that its restartPolicy is Never.
+	NeverRestarts bool
 	// Roles lists every probe that the container has.
 	Roles []Role
 }
@@ -159,7 +161,10 @@ type Probe struct {
 	Settings  Settings
 	// TimeoutDefaulted says that the manifest leaves timeoutSeconds unset.
 	TimeoutDefaulted bool
-	Problems         []Problem
+	// TryTimeout is set on a Knative readiness probe without periodSeconds. Knative then
+	// sends it itself, gives each try this long, and allows no timeoutSeconds or failureThreshold.
+	TryTimeout time.Duration
+	Problems   []Problem
 }
 
 // KindURL is the Kind of a probe that was given as a URL.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -64,7 +65,7 @@ func (u *configUse) apply(c console) error {
 			if showsFlag(u.cmd, setting.Name) && !u.line.has(setting.Name) {
 				leftOut(fmt.Sprintf("%s takes it only as --%s", u.cmd.Name(), setting.Name))
 			}
-		case len(setting.Values) == 0, setting.Name == "image" && !u.needsImage():
+		case len(setting.Values) == 0, slices.Contains(forOwnPods, setting.Name) && !u.needsImage():
 		case displaced[setting.Name] != "":
 			leftOut(displaced[setting.Name] + " overrides it")
 		default:
@@ -77,7 +78,9 @@ func (u *configUse) apply(c console) error {
 	return nil
 }
 
-// needsImage lets a file name the image for the runs that create pods, and still serve the others.
+var forOwnPods = []string{"image", "job-resources", "job-service-account", "job-overrides"}
+
+// needsImage lets a file describe the pods of the runs that create some, and still serve the others.
 func (u *configUse) needsImage() bool {
 	isOn := func(flag string) bool {
 		return u.line.has(flag) || u.line.flags[flag] == nil && switchesOn(u.file, flag)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/probebench/probebench/internal/load"
+	"github.com/probebench/probebench/internal/manifest"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
 )
@@ -33,6 +34,11 @@ func (o *options) readFiles() (err error) {
 			return fmt.Errorf("--protoset: %w", cmp.Or(err, errors.New(o.protoset+" is empty")))
 		}
 	}
+	if o.jobOverrides != "" {
+		if o.spec.Site.JobOverrides, err = readText(o.jobOverrides); err != nil {
+			return fmt.Errorf("--job-overrides: %w", err)
+		}
+	}
 	if o.baseline != "" {
 		if o.spec.Baseline, err = readRun(o.baseline, o.console); err != nil {
 			return fmt.Errorf("--baseline: %w", err)
@@ -48,6 +54,20 @@ func textOrFile(value string, limit int64) ([]byte, error) {
 	}
 	return []byte(value), nil
 }
+
+// readText gives a file as UTF-8.
+func readText(path string) ([]byte, error) {
+	data, err := readLimited(path, manifest.MaxFileBytes)
+	if err != nil {
+		return nil, err
+	}
+	file, err := manifest.Decode(path, data)
+	if err != nil {
+		return nil, err
+	}
+	return append([]byte{}, file.Text...), nil
+}
+
 func readLimited(path string, limit int64) ([]byte, error) {
 	if path == "" {
 		return nil, errors.New("the name of the file is missing")
@@ -63,6 +83,7 @@ func readLimited(path string, limit int64) ([]byte, error) {
 	}
 	return data, err
 }
+
 func readRecord(path string, c console) (*report.Record, error) {
 	in := c.in
 	if path != "-" {

@@ -17,8 +17,8 @@ type options struct {
 	spec    experiment.Spec
 	output  outputFlags
 	// These name files, whose contents go into the spec. A body is a file only after an @.
-	manifests                []string
-	body, protoset, baseline string
+	manifests                              []string
+	body, protoset, baseline, jobOverrides string
 }
 
 func (o *options) addTargetFlags(cmd *cobra.Command) {
@@ -28,12 +28,25 @@ func (o *options) addTargetFlags(cmd *cobra.Command) {
 		f.StringVarP(&site.Namespace, "namespace", "n", "", "namespace of the workload")
 		f.StringVarP(&t.Selector, "selector", "l", "", "label selector that picks a live pod")
 		f.StringVarP(&t.Container, "container", "c", "", "only this container's probes")
-		f.StringVar(&site.Context, "context", "", "`NAME` of the kubeconfig's context to use")
-		f.StringVar(&site.Kubeconfig, "kubeconfig", "", "kubeconfig `FILE` (default $KUBECONFIG, or ~/.kube/config)")
-		f.declare(isPath, "filename", "kubeconfig")
+		f.declare(isPath, "filename")
 	})
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
 	o.addOverrideFlags(cmd, "only the liveness, readiness or startup probe; for a URL, which one it is (default liveness)")
+}
+
+func (o *options) addAllNamespacesFlag(cmd *cobra.Command) {
+	addFlags(cmd, "Target", func(f flagSet) {
+		f.BoolVarP(&o.spec.Targets.AllNamespaces, "all-namespaces", "A", false, "every live workload of every namespace")
+	})
+}
+
+func (o *options) addConnectionFlags(cmd *cobra.Command) {
+	addFlags(cmd, "Connection, as in kubectl", func(f flagSet) {
+		o.spec.Site.Connection.AddFlags(f.FlagSet)
+		f.declare(isPath, "kubeconfig", "certificate-authority", "client-certificate", "client-key")
+		f.declare(traits{secret: always}, "token", "password")
+		f.declare(traits{secret: "@"}, "server", "proxy-url")
+	})
 }
 
 func (o *options) addOverrideFlags(cmd *cobra.Command, roleUsage string) {
@@ -108,7 +121,11 @@ func (o *options) addRunFlags(cmd *cobra.Command) {
 		f.StringVar(&site.Image, "image", "", "probebench's `IMAGE`, for a Job and for load pods")
 		optional(f, f.IntVar, &site.LoadPods, "load-pods", 0, "share the load among this many pods")
 		f.BoolVar(&site.Clone, "clone", false, "measure a copy of the pod, which gets no live traffic")
-		f.BoolVar(&site.AllowDisruption, "allow-disruption", false, "keep the load on even if the kubelet then restarts the live pod")
+		f.BoolVar(&site.AllowDisruption, "allow-disruption", false, "keep the load on even if the kubelet then restarts the live pod; let a clone share its volumes and run its preStop hooks")
+		f.StringVar(&site.JobResources, "job-resources", "", "`AMOUNTS` for the Job and the load pods, as in requests.cpu=500m,limits.memory=512Mi (default fitted to the namespace)")
+		f.StringVar(&site.JobServiceAccount, "job-service-account", "", "run them as this existing `ACCOUNT`, and create no RBAC")
+		f.StringVar(&o.jobOverrides, "job-overrides", "", "`FILE` with a strategic merge patch of their pods, for tolerations, labels and the like")
+		f.declare(isPath, "job-overrides")
 	})
 }
 

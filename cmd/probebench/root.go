@@ -104,6 +104,7 @@ Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive.
 
 Installed on PATH as kubectl-probebench, it also runs as "kubectl probebench".`,
 		Example: `  probebench demo
+  probebench audit -n shop
   probebench run -f deploy.yaml --load /orders --concurrency 8
   probebench run deploy/api -n shop --load /orders --rate 50`,
 		Version:       version(),
@@ -114,7 +115,7 @@ Installed on PATH as kubectl-probebench, it also runs as "kubectl probebench".`,
 	root.SetOut(c.out)
 	root.SetErr(c.err)
 	root.SetFlagErrorFunc(explainFlagError)
-	root.AddCommand(newDemoCommand(c), newRunCommand(c), newProbeCommand(c), newLintCommand(c),
+	root.AddCommand(newDemoCommand(c), newAuditCommand(c), newRunCommand(c), newProbeCommand(c), newLintCommand(c),
 		newReportCommand(c), newFixCommand(c), newJobCommand(c), newLoadPodCommand(), newVersionCommand())
 
 	if strings.HasPrefix(filepath.Base(program), "kubectl-") {

@@ -40,7 +40,7 @@ func (o *options) deliver(ctx context.Context, act action) error {
 		return err
 	}
 	record, err := act(o.spec, ctx, &progress{console: o.console, live: isTerminal(o.console.err)})
-	if record == nil {
+	if record == nil || err != nil {
 		return err
 	}
 	return destinations.deliver(record)
@@ -69,10 +69,8 @@ starts the app itself and times the start.`,
 		}
 		if dryRun, _ := cmd.Flags().GetBool("dry-run"); dryRun {
 			description, err := o.spec.Describe(ctx, console)
-			if err == nil {
-				_, err = io.WriteString(c.out, printable(description))
-			}
-			return nil, err
+			_, writeErr := io.WriteString(c.out, printable(description))
+			return nil, cmp.Or(err, writeErr)
 		}
 		record, err := o.spec.Run(ctx, console)
 		if err == nil && inJob.returnsRecord {
@@ -89,6 +87,7 @@ func (o *options) runCommand(cmd *cobra.Command) *cobra.Command {
 	o.addSendingFlags(cmd)
 	o.addRunFlags(cmd)
 	o.addGateFlags(cmd)
+	o.addConnectionFlags(cmd)
 	return cmd
 }
 
@@ -104,6 +103,7 @@ the only command that shows what came back: a body, or a command's output.`,
 	}
 	o.addTargetFlags(cmd)
 	o.addSendingFlags(cmd)
+	o.addConnectionFlags(cmd)
 	return o.perform(cmd, experiment.Spec.Probe)
 }
 
@@ -112,12 +112,16 @@ func newLintCommand(c console) *cobra.Command {
 		Use:   "lint TARGET... [flags]",
 		Short: "List probes' effective settings and what is wrong with them",
 		Long: `List every probe with the settings that the kubelet would use, and what is
-wrong with it. No probe is sent. Only a finding of severity error fails.`,
+wrong with it. No probe is sent. Only a finding of severity error fails.
+With -n or -A and no target, it reads every live workload there.`,
 		Example: `  probebench lint -f k8s/
   helm template ./chart | probebench lint -f -
-  probebench lint deploy/api -n shop`,
+  probebench lint deploy/api -n shop
+  probebench lint -A`,
 	}
 	o.addTargetFlags(cmd)
+	o.addAllNamespacesFlag(cmd)
 	o.addWaiverFlags(cmd)
+	o.addConnectionFlags(cmd)
 	return o.perform(cmd, experiment.Spec.Lint)
 }

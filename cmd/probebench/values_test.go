@@ -10,6 +10,7 @@ import (
 
 	"github.com/probebench/probebench/internal/demo"
 	"github.com/probebench/probebench/internal/experiment"
+	"github.com/probebench/probebench/internal/site"
 )
 
 func FuzzShare(f *testing.F) {
@@ -38,7 +39,7 @@ func specOf(t *testing.T, line string) experiment.Spec {
 
 func TestTheDemoRunsWhatItShows(t *testing.T) {
 	for _, scenario := range demo.Scenarios() {
-		if diff := cmp.Diff(specOf(t, scenario.Flags), scenario.Run, cmpopts.IgnoreFields(experiment.Spec{}, "CommandLine")); diff != "" {
+		if diff := cmp.Diff(specOf(t, scenario.Flags), scenario.Run, cmpopts.IgnoreFields(experiment.Spec{}, "CommandLine"), cmpopts.IgnoreFields(site.Options{}, "Connection")); diff != "" {
 			t.Errorf("%s (-shown +run):\n%s", scenario.Name, diff)
 		}
 	}
@@ -47,6 +48,7 @@ func TestTheDemoRunsWhatItShows(t *testing.T) {
 func TestAShareableLineHasNoSecretAndNoPath(t *testing.T) {
 	for line, want := range map[string]string{
 		"deploy/api --load /a --rate 5 --clone --kubeconfig /home/k --ignore stalls=it's": `deploy/api --load=/a --rate=5 --clone --ignore='stalls=it'\''s'`,
+		"--token hush": "--token=...", "--server https://me:hush@api.invalid": "--server=...",
 		"--load /a?key=hush": "--load=...", "--load-body hush": "--load-body=...", "--load-header A:hush": "--load-header=...", "--probe-header A:hush": "--probe-header=...",
 	} {
 		if spec := specOf(t, line); spec.CommandLine != "probebench run "+want || spec.HasSecrets != strings.Contains(line, "hush") {

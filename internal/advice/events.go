@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/probebench/probebench/internal/kubelet"
 	"github.com/probebench/probebench/internal/words"
 	"github.com/probebench/probebench/prober"
@@ -59,7 +61,7 @@ func (p *probe) eventsOf(probes []kubeletProbe) (events []report.Event) {
 
 func (p *probe) eventOf(k kubeletProbe) report.Event {
 	role := words.Capitalised(string(p.Role))
-	event := report.Event{Type: "Warning", Reason: "Unhealthy", Count: 1}
+	event := report.Event{Type: "Warning", Reason: "Unhealthy", Count: 1, Predicted: true}
 	message := p.messageOf(k.Sample)
 	switch {
 	case k.outcome == prober.Warning:
@@ -80,7 +82,7 @@ func (p *probe) killingEvent() report.Event {
 	if p.Sidecar {
 		message = fmt.Sprintf("Init container %s failed %s probe", name, p.Role)
 	}
-	return report.Event{Type: "Normal", Reason: "Killing", Message: message, Count: 1}
+	return report.Event{Type: "Normal", Reason: "Killing", Message: message, Count: 1, Predicted: true}
 }
 
 // messageOf is the kubelet's message for a sample. One that waited past the
@@ -103,7 +105,7 @@ func (p *probe) messageOf(sample report.Sample) string {
 		return fmt.Sprintf("dial tcp %s: i/o timeout", endpoint)
 	case p.Handler == targets.Exec:
 		return fmt.Sprintf(`command timed out: "%s …" timed out after %s`, endpoint, timeout)
-	case sample.Connected == 0 || sample.Connected.Duration() > timeout:
+	case (sample.Connected == 0 || sample.Connected.Duration() > timeout) && lo.FromPtr(p.run.Route).KubeletVersion < "1.38":
 		return fmt.Sprintf("timeout: failed to connect service %q within %s: context deadline exceeded", endpoint, timeout)
 	}
 	return fmt.Sprintf("timeout: health rpc did not complete within %s", timeout)
@@ -112,7 +114,7 @@ func (p *probe) messageOf(sample report.Sample) string {
 // kubeletProbes runs a worker over what the kubelet stream really got in some stages.
 func (p *probe) kubeletProbes(include func(stage int) bool) (probes []kubeletProbe) {
 	worker := kubelet.NewWorker(p.Role, *p.Settings)
-	for _, sample := range p.run.beforeTheAppWentAway(p.stream.Kubelet[p.ID]) {
+	for _, sample := range p.beforeTheAppWentAway(p.stream.Kubelet[p.ID]) {
 		if include(sample.Stage) {
 			probes = append(probes, kubeletProbe{sample, sample.Outcome, sample.Sent + sample.Finished, worker.Observe(sample.Outcome)})
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -126,6 +127,12 @@ var examples = []example{
 	{report.GeneratorLimit, healthyBut(paused(6000, 9000)), inconclusive, inconclusive},
 	{report.TunnelFault, healthyBut(fault(report.TunnelFault)), inconclusive, inconclusive},
 	{report.UnreachableFromJob, healthyBut(fault(report.UnreachableFromJob)), inconclusive, inconclusive},
+	{report.RestartedByProbe, healthyBut(killedByLiveness), fail, pass},
+	{report.OOMKilled, healthyBut(lastEnded("OOMKilled", 137, time.Minute)), fail, pass},
+	{report.Crashing, healthyBut(lastEnded("Error", 1, time.Minute)), fail, pass},
+	{report.NotRead, healthyBut(lastEnded("Error", 1, time.Hour)), inconclusive, inconclusive},
+	{report.ReadinessFlaps, healthyBut(unreadyFor(time.Second)), fail, pass},
+	{report.NeverReady, healthyBut(unreadyFor(time.Minute)), inconclusive, inconclusive},
 }
 
 func allExamples() []example {

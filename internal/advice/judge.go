@@ -29,8 +29,8 @@ type conclusion = findings.Conclusion
 // runRules are about the whole run, and probeRules about one probe. Of two
 // conclusions with the same effect, the summary gives the earlier.
 var (
-	runRules   = []func(*run) []conclusion{manifestFindings, earlyEnd, toolErrors, toolLimits, loadDelivery, loadErrors, limitSearch, podDoubts, evenArrivals, emptyComparison}
-	probeRules = []func(*probe) []conclusion{skipped, loopbackOnly, rateLimit, hostRejection, misses, causedByProbes, silenceLeftOut, warmupWouldTrip, hangTest, blindUnderLoad, podFacts, slowerThanBaseline, coldStart}
+	runRules   = []func(*run) []conclusion{manifestFindings, history, earlyEnd, toolErrors, toolLimits, loadDelivery, loadErrors, limitSearch, podDoubts, evenArrivals, emptyComparison}
+	probeRules = []func(*probe) []conclusion{skipped, loopbackOnly, rateLimit, hostRejection, misses, causedByProbes, silenceLeftOut, warmupWouldTrip, hangTest, blindUnderLoad, podFacts, runtimeLimits, slowerThanBaseline, coldStart}
 )
 
 // DefaultGate is the gate of a run that sets no threshold.
@@ -122,8 +122,12 @@ func (r *run) write(d findings.Decision, passSummary string) {
 	if r.Verdict == report.Inconclusive {
 		r.InconclusiveReasons = d.Reasons()
 	}
+	probes := lo.KeyBy(r.Probes, func(p report.Probe) string { return p.ID })
+	if workloads := lo.UniqMap(r.Probes, func(p report.Probe, _ int) [2]string { return [2]string{p.Namespace, workloadOf(p)} }); len(workloads) == 1 && r.Command != report.CommandAudit {
+		probes[""] = r.Probes[0]
+	}
 	for _, c := range d.Standing {
-		if c.Waived && r.Verdict == report.Fail && !slices.ContainsFunc(d.Standing, isUnwaivedError) {
+		if c.Waived && r.Verdict == report.Fail && r.Command == report.CommandRun && !slices.ContainsFunc(d.Standing, isUnwaivedError) {
 			c.Note = "A waiver does not hide probes that missed. --max-miss-rate sets how many may."
 		}
 		if c.Note != "" && !slices.Contains(r.Notes, c.Note) {
@@ -133,7 +137,11 @@ func (r *run) write(d findings.Decision, passSummary string) {
 			continue
 		}
 		waiver, _ := lo.Find(r.Gate.Waivers, func(w report.Waiver) bool { return string(w.ID) == c.Kind.ID })
+		if p, found := probes[c.Probe]; found && c.Workload == "" {
+			c.Workload, c.Namespace = workloadOf(p), p.Namespace
+		}
 		r.Findings = append(r.Findings, report.Finding{
+			Workload: c.Workload, Namespace: c.Namespace, Evidence: c.Evidence,
 			ID: report.FindingID(c.Kind.ID), Probe: c.Probe, Source: c.Place, Severity: report.Severity(c.Severity),
 			Basis: lo.Ternary(c.Inferred, report.Inferred, report.Observed), Message: c.Message, Remedy: c.Remedy, Snippet: c.Snippet,
 			Waived: c.Waived, WaiverReason: waiver.Reason,
@@ -150,9 +158,9 @@ func manifestFindings(r *run) []conclusion {
 	return lo.FilterMap(r.Findings, func(f report.Finding, _ int) (conclusion, bool) {
 		kind := findings.Lookup(string(f.ID))
 		return conclusion{
-			Kind: kind, Probe: f.Probe, Place: f.Source, Severity: findings.Severity(f.Severity),
+			Kind: kind, Probe: f.Probe, Place: f.Source, Workload: f.Workload, Namespace: f.Namespace, Severity: findings.Severity(f.Severity),
 			Inferred: f.Basis == report.Inferred, Message: f.Message, Remedy: f.Remedy, Snippet: f.Snippet,
-		}, kind.Source == findings.Manifest || r.Command == report.CommandLint
+		}, kind.Source == findings.Manifest || r.Command == report.CommandLint || r.Command == report.CommandAudit && f.Evidence == ""
 	})
 }
 

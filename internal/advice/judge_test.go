@@ -1,7 +1,6 @@
 package advice
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -150,11 +149,14 @@ func TestSamplesWeighAsLongAsTheyStandFor(t *testing.T) {
 }
 
 func TestEventsAreTheKubelets(t *testing.T) {
-	got := fmt.Sprint(usual().loaded(40, takes(3000)).judged().Probes[0].Events)
-	const want = `[{Warning Unhealthy Liveness probe failed: Get "http://192.0.2.1:8080/": context deadline exceeded (Client.Timeout exceeded while awaiting headers) 3} ` +
-		`{Normal Killing Container web failed liveness probe, will be restarted 1}]`
-	if got != want {
-		t.Errorf("got  %s\nwant %s", got, want)
+	got := usual().loaded(40, takes(3000)).judged().Probes[0].Events
+	const late = `Liveness probe failed: Get "http://192.0.2.1:8080/": context deadline exceeded (Client.Timeout exceeded while awaiting headers)`
+	want := []report.Event{
+		{Type: "Warning", Reason: "Unhealthy", Message: late, Count: 3, Predicted: true},
+		{Type: "Normal", Reason: "Killing", Message: "Container web failed liveness probe, will be restarted", Count: 1, Predicted: true},
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got  %v\nwant %v", got, want)
 	}
 }
 
@@ -173,7 +175,7 @@ func TestSlowStart(t *testing.T) {
 	if added := record.Probes[1]; added.Action != report.Add || added.Recommended.StartBudgetSeconds() < 150 || added.Recommended.InitialDelaySeconds != 0 {
 		t.Errorf("the startup probe is %+v", added.Recommended)
 	}
-	if record := starting(85); record.Verdict != report.Fail || !strings.Contains(record.Findings[0].Message, "depending on where its ticks fall") {
+	if record := starting(85); record.Verdict != report.Fail || !strings.Contains(record.Findings[0].Message, "of the phases that its ticks can have") {
 		t.Errorf("a start that is killed at some phases: %s, %v", record.Verdict, record.Findings)
 	}
 	if record := starting(70); record.Verdict != report.Pass || !slices.Equal(findingsOf(record), []report.FindingID{report.ThinMargin}) {

@@ -44,8 +44,11 @@ func (p *probe) recommend(own findings.Decision) {
 		return
 	case len(obstacles) > 0:
 		p.setAdvice(proposal{reason: obstacles[0].NoAdvice})
-	case p.failing:
+	case p.failing && !p.isDown():
 		p.setAdvice(p.proposal)
+		if p.Recommended != nil && p.endedInAMiss() {
+			p.Reason += " The container ended during the last wait, which may have lasted longer or been a hang. --clone lets it run to its end."
+		}
 	case inDoubt:
 		p.setAdvice(proposal{reason: "No advice, since " + unclear.Reason + "."})
 	case p.LongestStall > 0:
@@ -63,8 +66,9 @@ func (p *probe) recommend(own findings.Decision) {
 
 // thresholdAlone is the alternative of leaving the timeout as it is, and riding the misses out.
 func (p *probe) thresholdAlone() []report.Alternative {
-	// A run does not show how long a queue can last, or when an episode that it met after a silence had begun.
-	if slices.ContainsFunc(p.run.stagesOf(report.StageMeasured), p.queuesOften) || p.afterSilence().longest().Duration() > p.Settings.Period() {
+	// A run does not show how long a queue can last, or when an episode that it met only after a silence had begun.
+	if slices.ContainsFunc(p.run.stagesOf(report.StageMeasured), p.queuesOften) ||
+		p.afterSilence().longest() > max(report.MillisOf(p.Settings.Period()), 1.1*p.measured(p.corrected).longest()) {
 		return nil
 	}
 	settings, timeout := *p.Settings, p.Settings.Timeout()

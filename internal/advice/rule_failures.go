@@ -126,6 +126,9 @@ func (p *probe) explain(sample report.Sample) (cause, remedy string) {
 	case prober.CauseStatus:
 		return explainStatus(sample.Status)
 	case prober.CauseRefused:
+		if p.run.Pod != nil {
+			return "nothing listens on " + p.dialled(), "Check the probe's port, and that the app is up (--wait-ready waits for it)."
+		}
 		return "nothing listens on " + p.dialled(),
 			"Check the probe's port, and that the app is up (--wait-ready waits for it). If it listens elsewhere on this machine, use --address or --port-map."
 	case prober.CauseUnreachable:

@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -26,12 +27,15 @@ func loadDelivery(r *run) (all []conclusion) {
 func (r *run) stageLoad(index int) (all []conclusion) {
 	stage := r.Stages[index]
 	if stage.Stopped != "" {
+		when := cmp.Or(map[report.StopReason]string{
+			report.StopMemory: "before a container's memory reached its limit", report.StopExit: "when a container ended",
+		}[stage.Stopped], "before the real kubelet could act on the pod")
 		all = []conclusion{{
-			Effect: findings.Doubt, Reason: "the load was taken off early to protect the live pod",
-			Note: fmt.Sprintf("The load was taken off after %s, before the real kubelet could act on the pod. --clone measures a copy for the whole time.", stage.Length()),
+			Effect: findings.Doubt, Reason: "the load was taken off early to protect the live pod, " + when,
+			Note: fmt.Sprintf("The load was taken off after %s, %s. --clone measures a copy for the whole time.", stage.Length(), when),
 		}}
 	}
-	if r.cutShort() {
+	if r.appEnded() {
 		return all // requests were cut short with the run
 	}
 	return append(all, r.undelivered(index)...)
@@ -95,7 +99,7 @@ func (r *run) badLoad(which string, load report.LoadFigures) []conclusion {
 // loadErrors warns of a part of the load that got no good answer, and holds it to --max-load-errors.
 func loadErrors(r *run) (all []conclusion) {
 	load := r.judgedLoad()
-	if r.cutShort() || rejected(load)+unserved(load) == 0 {
+	if r.appEnded() || rejected(load)+unserved(load) == 0 {
 		return nil
 	}
 	if most := r.Gate.MaxLoadErrors; most != nil && badShare(load) > *most {
@@ -144,7 +148,7 @@ func (r *run) changeInMidRun() (sentence string) {
 func blindUnderLoad(p *probe) []conclusion {
 	load := p.run.judgedLoad()
 	isOverload := slices.ContainsFunc(loadDelivery(p.run), func(c conclusion) bool { return c.Kind != nil })
-	if p.failing || p.Skipped != nil || p.Role == targets.Startup || !isNoticeable(load) || unserved(load) <= rejected(load) || p.run.cutShort() || isOverload {
+	if p.failing || p.Skipped != nil || p.Role == targets.Startup || !isNoticeable(load) || unserved(load) <= rejected(load) || p.run.appEnded() || isOverload {
 		return nil
 	}
 	return []conclusion{{

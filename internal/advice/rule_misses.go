@@ -33,6 +33,8 @@ func misses(p *probe) []conclusion {
 	switch {
 	case p.Skipped != nil:
 		return nil
+	case p.isDown():
+		return doubt("container " + p.Container + " was not up, and keeps ending")
 	case p.stillStarting():
 		// The cold start's rule decides whether the kubelet would wait longer.
 		return doubt("the app had not answered when --wait-ready ran out")
@@ -135,7 +137,7 @@ func (p *probe) checkEvidence() []conclusion {
 	switch {
 	case p.try(p.raw, *p.Settings).fails():
 		return p.uncertainMisses()
-	case p.run.cutShort():
+	case p.run.appEnded():
 		return nil // the early end has a doubt of its own
 	case len(stages) == 0:
 		return doubt(p.title() + " was not measured")

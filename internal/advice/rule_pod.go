@@ -22,6 +22,15 @@ func podDoubts(r *run) (all []conclusion) {
 	}
 	for _, c := range lo.FromPtr(r.Pod).Containers {
 		restarts := c.RestartsAfter - c.RestartsBefore
+		if c.OOMKilled {
+			all = append(all, conclusion{
+				Kind: findings.OOMKilled, Message: "The kernel killed container " + c.Name + " of the clone for want of memory.",
+				Remedy: "No probe setting helps. Raise the memory limit, or find what the app holds on to.",
+			})
+		}
+		if c.Exited != nil && restarts == 0 {
+			all = append(all, doubt("container "+c.Name+" ended during the run")...)
+		}
 		if restarts > 0 && slices.ContainsFunc(r.probes, func(p *probe) bool { return p.Container == c.Name }) {
 			all = append(all, doubt(fmt.Sprintf("container %s was restarted %s during the run", c.Name, words.Count(restarts, "time")))...)
 		}
@@ -38,6 +47,13 @@ func (p *probe) inPod() report.PodContainer {
 func loopbackOnly(p *probe) []conclusion {
 	if !slices.Contains(p.inPod().LoopbackPorts, p.Port) {
 		return nil
+	}
+	if strings.Contains(lo.FromPtr(p.run.Route).Address, ":") {
+		return []conclusion{{
+			Kind: findings.LoopbackOnly, Reason: fmt.Sprintf("is refused: port %d does not listen on the pod's IPv6 address", p.Port),
+			Message: fmt.Sprintf("Port %d listens on IPv4 or on loopback only. A port-forward reaches it, but the kubelet dials the pod's IPv6 address and is refused.", p.Port),
+			Remedy:  "Have the app listen on [::].", NoAdvice: "The kubelet is refused however long it waits.",
+		}}
 	}
 	return []conclusion{{
 		Kind: findings.LoopbackOnly, Reason: fmt.Sprintf("is refused: port %d listens on loopback only", p.Port),

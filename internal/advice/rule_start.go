@@ -45,7 +45,7 @@ func (p *probe) killedFinding() conclusion {
 	}
 	often := "and again on every retry"
 	if worst.KillShare < 1 {
-		often = fmt.Sprintf("in %s of starts, depending on where its ticks fall", words.Percent(worst.KillShare))
+		often = fmt.Sprintf("at %s of the phases that its ticks can have", words.Percent(worst.KillShare))
 	}
 	reason := fmt.Sprintf("kills the app %s to %s into its start", worst.KilledFrom, worst.KilledUntil)
 	if worst.Settled > 0 {

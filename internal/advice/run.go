@@ -5,6 +5,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/probebench/probebench/internal/audit"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
 )
@@ -16,6 +17,8 @@ type run struct {
 	containers []*container
 	// toolPauses are the times in which probebench itself did not get to run.
 	toolPauses []report.Span
+	// history is what the cluster's own evidence says of the probed containers.
+	history []audit.Finding
 }
 
 // probe is one probe of a run, with its samples.
@@ -46,6 +49,7 @@ type container struct{ startup, liveness, readiness *probe }
 
 func runOf(record *report.Record) *run {
 	r := &run{Record: record}
+	r.history = r.historyFindings()
 	if record.Generator != nil {
 		r.toolPauses = record.Generator.Pauses
 	}
@@ -83,7 +87,7 @@ func (r *run) probeOf(recorded *report.Probe) *probe {
 		return p
 	}
 	p.stream = &r.Streams[i]
-	p.samples, p.limiter = p.withoutOwnRateLimits(p.withoutSamplerEffect(r.beforeTheAppWentAway(p.stream.Samples)))
+	p.samples, p.limiter = p.withoutOwnRateLimits(p.withoutSamplerEffect(p.beforeTheAppWentAway(p.stream.Samples)))
 	judged := lo.Times(len(r.Stages), p.judged)
 	p.raw = timelineOf(p.samples, r.Stages, func(stage int) bool { return judged[stage] })
 	p.corrected = p.raw.withoutPauses(r.toolPauses, p.Settings.Timeout())
@@ -103,18 +107,6 @@ func (r *run) judges(stage int, role targets.Role) bool {
 	}
 }
 
-// beforeTheAppWentAway drops the failures of an app that was exiting or a pod
-// that was being deleted. The end of the run accounts for those.
-func (r *run) beforeTheAppWentAway(samples []report.Sample) []report.Sample {
-	const noticedWithin report.Millis = 500
-	ended := lo.FromPtr(r.Ended)
-	return lo.Reject(samples, func(s report.Sample, _ int) bool {
-		lost := ended.Reason == report.EndTargetLost
-		return lost && s.Sent+s.Finished > ended.At ||
-			(lost || ended.Reason == report.EndAppExited) && !s.Outcome.Passed() && !s.CutOff && s.Sent+s.Finished > ended.At-noticedWithin
-	})
-}
-
 // in selects the stages of some kinds.
 func (r *run) in(kinds ...report.StageKind) func(stage int) bool {
 	return func(stage int) bool { return slices.Contains(kinds, r.Stages[stage].CountsAs()) }
@@ -129,6 +121,11 @@ func (r *run) has(kind report.StageKind) bool { return len(r.stagesOf(kind)) > 0
 
 // cutShort says that something ended the run before its plan did.
 func (r *run) cutShort() bool { return r.Ended != nil && r.Ended.Reason != report.EndHopeless }
+
+// appEnded says that the run ended early or a container did, so that requests were cut short through no fault of theirs.
+func (r *run) appEnded() bool {
+	return r.cutShort() || slices.ContainsFunc(lo.FromPtr(r.Pod).Containers, func(c report.PodContainer) bool { return c.Exited != nil })
+}
 
 // stage is the raw timeline of any one stage, judged or not.
 func (p *probe) stage(index int) timeline {

@@ -16,10 +16,10 @@ import (
 // starts has a timeline for each cold start, counted from the container's start.
 func (p *probe) starts() []timeline {
 	var starts []timeline
-	for _, index := range p.run.stagesOf(report.StageColdStart) {
-		t := p.stage(index)
+	for n, index := range p.run.stagesOf(report.StageColdStart) {
+		t, started := p.stage(index), p.run.Stages[index].Start+lo.NthOrEmpty(p.inPod().StartsAfter, n)
 		for i := range t {
-			t[i].Sent -= p.run.Stages[index].Start
+			t[i].Sent = max(t[i].Sent-started, 0)
 			t[i].at = t[i].Sent.Duration()
 		}
 		if len(t) > 0 && !p.run.Stages[index].Slowed {

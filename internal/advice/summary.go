@@ -57,7 +57,7 @@ const likelyPerHour = 1
 
 // kubeletAction is a clause such as "would restart the container", or empty where that is unlikely.
 func (p *probe) kubeletAction() string {
-	if !p.failing || !p.AlwaysFails && p.TripShare == 0 && lo.FromPtr(p.RestartsPerHour).Estimate < likelyPerHour {
+	if !p.failing || p.isDown() || !p.AlwaysFails && p.TripShare == 0 && lo.FromPtr(p.RestartsPerHour).Estimate < likelyPerHour {
 		return ""
 	}
 	modal := lo.Ternary(p.AlwaysFails || p.TripShare == 1 || p.MissRate >= 0.5, "would ", "may ")

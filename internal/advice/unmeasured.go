@@ -19,7 +19,7 @@ func JudgeFindings(record *report.Record) {
 	}
 	r.Summary = fmt.Sprintf("%s: %s, %s and %s.", words.Count(len(r.Probes), "probe"),
 		count(report.SeverityError), count(report.SeverityWarning), count(report.SeverityNote))
-	if len(r.Probes) == 0 {
+	if len(r.Probes) == 0 && len(r.Findings) == 0 {
 		r.Summary = "No container there has a probe."
 	}
 }

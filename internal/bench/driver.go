@@ -154,6 +154,10 @@ func (d *driver) poll() report.StopReason {
 	if since := time.Since(d.tickedAt) + pollEvery/2; since >= time.Second || since >= 2*pollEvery && time.Since(d.start) < 5*time.Second {
 		d.closeTick()
 	}
+	if danger := d.run.danger(); danger != "" {
+		d.stopLoad()
+		return danger
+	}
 	guard := d.run.guard
 	if guard == nil {
 		return ""
@@ -174,6 +178,13 @@ func (d *driver) poll() report.StopReason {
 		d.run.load.Set(guard.shape())
 	}
 	return stopped
+}
+
+func (p Plan) danger() report.StopReason {
+	if p.Danger == nil {
+		return ""
+	}
+	return p.Danger()
 }
 
 func (d *driver) closeTick() {

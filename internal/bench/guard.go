@@ -10,6 +10,7 @@ import (
 	"github.com/probebench/probebench/internal/kubelet"
 	"github.com/probebench/probebench/internal/load"
 	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
 )
 
 const (
@@ -168,7 +169,9 @@ func (g *guard) healthOf(streams []*stream, now time.Duration) probeHealth {
 		entries := s.sentSince(report.MillisOf(max(from-s.sampleCap(report.StageMeasured), g.began)))
 		health := healthOf(entries, timeout, report.MillisOf(from), report.MillisOf(now))
 		all.missedFor, all.promptAt = max(all.missedFor, health.missedFor), min(all.promptAt, health.promptAt)
-		all.slowed, all.sparse = all.slowed || health.slowed, all.sparse || s.pace().gap > timeout
+		// The kernel answers a TCP probe, so that one waits in no queue of requests.
+		lag := lo.Ternary(s.first().Request.Handler == targets.TCPSocket, max(g.halfTrip, timeout), timeout)
+		all.slowed, all.sparse = all.slowed || health.slowed, all.sparse || s.pace().gap > lag
 	}
 	return all
 }

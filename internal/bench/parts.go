@@ -20,6 +20,12 @@ type Prober interface {
 	Endpoint(request targets.Request) string
 }
 
+// A Pacer is a [Prober] whose attempts can hold up the app.
+type Pacer interface {
+	// LeastGap is how far apart the samples of a request must be, by what its attempts have shown so far.
+	LeastGap(request targets.Request) time.Duration
+}
+
 // Load makes the background load, in this process or in others.
 type Load interface {
 	// Set changes the shape at once. Connections stay open, and requests in flight go on.

@@ -70,6 +70,8 @@ type Plan struct {
 	// settings. The load is taken off before one of them can trip, unless Disrupt allows it to.
 	Live    []targets.Probe
 	Disrupt bool
+	// Danger, if set, gives any other reason to take the load off.
+	Danger func() report.StopReason
 
 	Judge Judge
 	// Watch times the process's own pauses. It is nil on a fake clock.
@@ -119,7 +121,7 @@ func (p Plan) longestProbe() time.Duration {
 func (p Plan) longestGap() time.Duration {
 	gap := longestGap
 	for _, s := range streamsOf(p) {
-		gap = max(gap, s.fixedGap, s.leastGap, s.kubeletGap())
+		gap = max(gap, s.fixedGap, s.leastGap(), s.kubeletGap())
 	}
 	return gap * 3 / 2
 }

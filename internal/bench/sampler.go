@@ -100,7 +100,7 @@ func (g *sampling) sample(s *stream, paceOf func(*stream) pace) {
 				g.await(s, answered)
 				p = paceOf(s) // the answer may have changed it
 			}
-			s.due = lo.Latest(s.due.Add(p.jitteredGap(s.random)), sent.Add(s.leastGap))
+			s.due = lo.Latest(s.due.Add(p.jitteredGap(s.random)), sent.Add(s.leastGap()))
 		}
 	})
 }

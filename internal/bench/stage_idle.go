@@ -29,7 +29,7 @@ func (stage Idle) run(ctx context.Context, r *run) error {
 	start := time.Now()
 	g := r.begin(ctx, report.StageIdle, start)
 	for _, s := range r.active {
-		s.due = lo.Earliest(s.due, start.Add(s.leastGap))
+		s.due = lo.Earliest(s.due, start.Add(s.leastGap()))
 		g.sample(s, stage.paceOf)
 	}
 	g.until(Status{Title: "Probing the idle app", Length: stage.Length}, func() bool {

@@ -147,7 +147,7 @@ func (s *stream) pollingPace(stage int, now report.Millis) pace {
 		took := recent[len(recent)-1].Finished.Duration()
 		gap = min(max(gapFactor*took, shortestGap), slowestPoll)
 	}
-	return pace{gap: max(gap, s.leastGap), serial: true}
+	return pace{gap: max(gap, s.leastGap()), serial: true}
 }
 
 // steadyFor says whether the stream has answered yet, and for how long without a stall.

@@ -55,8 +55,8 @@ type stream struct {
 	// fixedGap is set by a sample rate; kubeletOnly says that the rate is 0.
 	fixedGap    time.Duration
 	kubeletOnly bool
-	// leastGap keeps an exec probe from running in a live pod more often than once a period.
-	leastGap time.Duration
+	// execGap keeps an exec probe from running in a live pod more often than once a period.
+	execGap time.Duration
 	// due is when the next sample is to be sent. Only the sampling goroutine uses it during a stage.
 	due time.Time
 	// random is used like due.
@@ -98,7 +98,7 @@ func streamsOf(plan Plan) []*stream {
 		}
 		// It is the pod's own period that counts, whatever the flags made of it.
 		if live, found := plan.liveSettings(probe); found && probe.IsExec() {
-			s.leastGap = min(cmp.Or(s.leastGap, live.Period()), live.Period())
+			s.execGap = min(cmp.Or(s.execGap, live.Period()), live.Period())
 		}
 	}
 	return streams
@@ -129,6 +129,14 @@ func (s *stream) shortest(of func(targets.Settings) time.Duration) time.Duration
 		shortest = min(shortest, of(m.Settings))
 	}
 	return shortest
+}
+
+// leastGap keeps the samples from harming a live pod. It outranks every other pace.
+func (s *stream) leastGap() time.Duration {
+	if pacer, paces := s.first().Prober.(Pacer); paces {
+		return max(s.execGap, pacer.LeastGap(s.first().Request))
+	}
+	return s.execGap
 }
 
 func (s *stream) timeout() time.Duration { return s.shortest(targets.Settings.Timeout) }
@@ -170,7 +178,7 @@ func (s *stream) pace() pace {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.kubeletOnly || !s.limitedAt.IsZero() {
-		return pace{gap: max(s.kubeletGap(), s.leastGap), serial: true, exact: true}
+		return pace{gap: max(s.kubeletGap(), s.leastGap()), serial: true, exact: true}
 	}
 	gap := gapFactor * lo.Min(s.idle)
 	gap = max(min(gap, max(gap/2, sparseGap)), meanGapFactor*usualOf(s.idle), shortestGap)
@@ -178,7 +186,7 @@ func (s *stream) pace() pace {
 	if s.slowed {
 		gap = max(gap, min(slowdown*gap, s.kubeletGap()))
 	}
-	return pace{gap: max(gap, s.leastGap), serial: !s.passed || lo.Min(s.idle) > slowCheck || s.slowed || s.leastGap > 0}
+	return pace{gap: max(gap, s.leastGap()), serial: !s.passed || lo.Min(s.idle) > slowCheck || s.slowed || s.leastGap() > 0}
 }
 
 // usualLatency is that of the idle app.

@@ -1,12 +1,14 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"slices"
+	"time"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/probebench/probebench/internal/cluster/job"
 	"github.com/probebench/probebench/internal/cluster/kube"
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/report"
@@ -25,56 +27,65 @@ func (p *Pod) Name() string { return p.pod.Name }
 // IP is the address that the kubelet probes.
 func (p *Pod) IP() string { return p.pod.Status.PodIP }
 
-// PullSecrets are what the pod pulls its images with.
-func (p *Pod) PullSecrets() []corev1.LocalObjectReference { return p.pod.Spec.ImagePullSecrets }
+// Probes lists what the app in the pod is probed with, under the workload's name.
+func (p *Pod) Probes() []targets.Probe { return p.probesOf(&p.pod.Spec) }
 
-// Probes lists what the kubelet sends to the pod, under the workload's name.
-func (p *Pod) Probes() []targets.Probe {
-	return targets.FromPodSpec(p.kind, p.client.Namespace, p.name, &p.pod.Spec)
+// Place gives the pods of a spec what this one needs to be pulled and scheduled.
+func (p *Pod) Place(spec *job.Spec) {
+	spec.PullSecrets, spec.Tolerations = p.pod.Spec.ImagePullSecrets, p.pod.Spec.Tolerations
 }
 
-// BehindMesh is the probes as the app gets them, without those of a mesh's own proxy.
-func (p *Pod) BehindMesh(probes []targets.Probe) []targets.Probe {
-	probes = slices.DeleteFunc(slices.Clone(probes), func(probe targets.Probe) bool { return slices.Contains(meshProxies, probe.Container.Name) })
-	for i, probe := range probes {
-		if original, rewritten := originalOf(p.pod, probe); rewritten {
-			probes[i].Request = original
-		}
-	}
-	return probes
+// Node is what runs a pod. Its fields are empty where nodes cannot be read.
+type Node struct {
+	// KubeletVersion is "major.minor", and Runtime as in "containerd://1.7.3".
+	KubeletVersion, Runtime string
 }
 
-// KubeletVersion is the "major.minor" of the pod's node, or empty where that cannot be read.
-func (p *Pod) KubeletVersion(ctx context.Context) string {
+// Node reads the pod's node.
+func (p *Pod) Node(ctx context.Context) Node {
 	node, err := kube.Get[corev1.Node](ctx, p.client, kube.Nodes, p.pod.Spec.NodeName)
 	if err != nil {
-		return ""
+		return Node{}
 	}
-	version, err := prober.CheckKubeletVersion(node.Status.NodeInfo.KubeletVersion)
-	if err != nil {
-		return ""
-	}
-	return version
+	version, _ := prober.CheckKubeletVersion(cmp.Or(node.Status.NodeInfo.KubeletVersion, "unknown"))
+	return Node{version, node.Status.NodeInfo.ContainerRuntimeVersion}
 }
 
-// Describe is what the cluster says of the pod now.
-func (p *Pod) Describe(ctx context.Context) *report.Pod {
+// Describe is what the cluster says of the pod now. An error means that it lacks the events.
+func (p *Pod) Describe(ctx context.Context) (*report.Pod, error) {
 	facts := &report.Pod{Name: p.pod.Name, Namespace: p.pod.Namespace, Node: p.pod.Spec.NodeName}
-	for _, probe := range p.Probes() {
-		name := probe.Container.Name
-		if !slices.ContainsFunc(facts.Containers, func(c report.PodContainer) bool { return c.Name == name }) {
-			restarts := int(statusOf(p.pod, name).RestartCount)
-			facts.Containers = append(facts.Containers, report.PodContainer{Name: name, RestartsBefore: restarts, RestartsAfter: restarts})
-		}
-		if original, rewritten := originalOf(p.pod, probe); rewritten {
-			facts.Notes = append(facts.Notes, istioNote(probe, original))
-		}
+	for _, name := range lo.UniqMap(p.Probes(), func(probe targets.Probe, _ int) string { return probe.Container.Name }) {
+		restarts := int(statusOf(p.pod, name).RestartCount)
+		facts.Containers = append(facts.Containers, report.PodContainer{Name: name, RestartsBefore: restarts, RestartsAfter: restarts})
 	}
-	events, err := kube.List[corev1.Event](ctx, p.client, kube.Events,
-		kube.Selector{Fields: "reason=Unhealthy,involvedObject.uid=" + string(p.pod.UID)})
-	if err != nil {
-		facts.Notes = append(facts.Notes, fmt.Sprintf("The pod's events were not read: %v.", err))
-	}
+	facts.Notes = lo.Map(p.rewrites(), func(r *rewrite, _ int) string { return r.note() })
+	events, err := kube.List[corev1.Event](ctx, p.client, kube.Events, kube.Selector{Fields: "reason=" + reasonUnhealthy + ",involvedObject.uid=" + kubeletUID(p.pod)})
 	facts.Events = summarize(events, p.Probes())
-	return facts
+	return facts, err
+}
+
+// History reads the pods of the workload again, and what the cluster knows of them.
+func (p *Pod) History(ctx context.Context, since time.Duration) *report.History {
+	now := *p.Workload
+	now.readPods(ctx)
+	return SurveyOf(p.client, []*Workload{&now}).History(ctx, HistoryOptions{Since: since})
+}
+
+// Snapshot is a chosen pod as a plain value, for a Job that may not read it.
+type Snapshot struct {
+	Kind, Workload string
+	Pod            *corev1.Pod
+}
+
+// Snapshot is the pod as it was when it was chosen.
+func (p *Pod) Snapshot() *Snapshot {
+	pod := p.pod.DeepCopy()
+	pod.ManagedFields = nil
+	return &Snapshot{p.kind, p.name, pod}
+}
+
+// Restore gives the pod, with a client that reaches no cluster.
+func (s *Snapshot) Restore() (*Pod, error) {
+	client, err := kube.Offline(s.Pod.Namespace)
+	return &Pod{Workload: &Workload{owner: owner{s.Kind, s.Workload}, client: client}, pod: s.Pod}, err
 }

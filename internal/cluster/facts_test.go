@@ -4,17 +4,21 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/probebench/probebench/prober"
+	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
 )
 
 func TestBinding(t *testing.T) {
 	t.Parallel()
-	sockets := parseListeners(`  sl  local_address rem_address   st tx_queue rx_queue
+	sockets := parseSockets(`  sl  local_address rem_address   st tx_queue rx_queue
    0: 00000000:0001 00000000:0000 0A 00000000:00000000
    1: 0100007F:0002 00000000:0000 0A 00000000:00000000
    2: 0500580A:0003 00000000:0000 0A 00000000:00000000
@@ -34,7 +38,7 @@ func TestBinding(t *testing.T) {
 	}
 }
 
-func TestKubeletReaches(t *testing.T) {
+func TestKubeletPasses(t *testing.T) {
 	t.Parallel()
 	started := time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
 	for _, c := range []struct {
@@ -53,7 +57,7 @@ func TestKubeletReaches(t *testing.T) {
 spec: {containers: [{name: app, %s: {tcpSocket: {port: 80}}}]}
 status: {containerStatuses: [{name: app, ready: %t, started: true, state: {running: {startedAt: "2030-01-01T00:00:00Z"}}}]}`, c.role.Field(), c.ready))
 		probes := targetOf(pod).Probes()
-		if got := kubeletReaches(pod, probes, 80, started.Add(c.age)); got != c.want || kubeletReaches(pod, probes, 81, started.Add(c.age)) {
+		if got := kubeletPasses(pod, probes[0], probes, started.Add(c.age)); got != c.want {
 			t.Errorf("%+v: got %t", c, got)
 		}
 	}
@@ -95,7 +99,7 @@ spec:
     env:
     - name: ISTIO_KUBE_APP_PROBERS
       value: '{"/app-health/app/livez":{"httpGet":{"path":"/healthz","port":8080,"scheme":"HTTP"},"timeoutSeconds":1}}'`))
-	if got := describe(target.BehindMesh(target.Probes())[0].Request); got != "httpGet :8080/healthz" {
+	if got := describe(target.Probes()[0].Request); got != "httpGet :8080/healthz" {
 		t.Errorf("the original is %s", got)
 	}
 }
@@ -122,5 +126,127 @@ func TestKillsOnlyWhatIsSureToBeItsOwn(t *testing.T) {
 	own := []entered{{age: 20100 * time.Millisecond, givenUp: true}, {age: 50 * time.Second, givenUp: true}, {age: time.Second}}
 	if got := strays(parseEntered(listing), own); !slices.Equal(got, []int{20}) {
 		t.Errorf("would kill %v, want only 20", got)
+	}
+}
+
+func TestAListenerOnIPv6MustShowThatItTakesIPv4(t *testing.T) {
+	t.Parallel()
+	const listens = "0: 00000000000000000000000000000000:0005 00000000000000000000000000000000:0000 0A\n"
+	for connection, want := range map[string]bool{
+		"":                                  true,
+		"1: 0100007F:9C40 0100007F:0005 06": false,
+		"1: 00000000:0005 00000000:0000 0A": false,
+		"1: 0500580A:9C40 0600580A:0005 01": true,
+		"1: 00000000000000000000000001000000:9C40 00000000000000000000000001000000:0005 06": true,
+	} {
+		if got := parseSockets(listens+connection).mayRefuseIPv4(5, netip.MustParseAddr("10.88.0.5")); got != want {
+			t.Errorf("beside %q: %t", connection, got)
+		}
+	}
+}
+
+// A sandbox's port-forward reaches nothing, or reports nothing.
+func TestThePodsStatusOutranksTheTunnel(t *testing.T) {
+	t.Parallel()
+	listening := parseSockets("0: 00000000:0050 00000000:0000 0A")
+	for name, c := range map[string]struct {
+		met          portHistory
+		table        sockets
+		ready        bool
+		fault, doubt bool
+	}{
+		"refused, and ready":            {portHistory{blocked: prober.CauseRefused}, listening, true, true, false},
+		"closed, and ready":             {portHistory{blocked: prober.CauseClosed}, listening, true, true, false},
+		"closed, and unready":           {portHistory{blocked: prober.CauseClosed}, listening, false, false, false},
+		"refused, and nothing listens":  {portHistory{blocked: prober.CauseRefused}, sockets{}, false, false, false},
+		"accepted, and nothing listens": {portHistory{reached: true}, sockets{}, false, false, true},
+		"accepted":                      {portHistory{reached: true}, listening, false, false, false},
+	} {
+		pod := podOf(t, fmt.Sprintf(`{spec: {containers: [{name: app, readinessProbe: {tcpSocket: {port: 80}}}]},
+			status: {podIP: 10.88.0.5, containerStatuses: [{name: app, ready: %t, state: {running: {}}}]}}`, c.ready))
+		r := &route{pod: pod, probes: targetOf(pod).Probes(), watch: &watch{pod: pod}}
+		s, facts := &Session{chosen: targetOf(pod), route: r, ports: map[int]*portHistory{80: &c.met}}, &Facts{Pod: &report.Pod{}}
+		if doubt := s.checkPort(r, 80, c.table, nil, facts); doubt != "" != c.doubt || len(facts.Faults) > 0 != c.fault {
+			t.Errorf("%s: doubt %q, and faults %+v", name, doubt, facts.Faults)
+		}
+	}
+}
+
+func TestAJobSendsNoTCPProbeThatAMeshWouldAccept(t *testing.T) {
+	t.Parallel()
+	for metadata, skipped := range map[string]bool{"{}": false, "{annotations: {ambient.istio.io/redirection: enabled}}": true} {
+		pod := targetOf(podOf(t, "{metadata: "+metadata+", spec: {containers: [{name: app, livenessProbe: {tcpSocket: {port: 80}}}]}}"))
+		for _, inside := range []bool{false, true} {
+			if why := (&Session{chosen: pod, options: Options{Inside: inside}}).Skip(pod.Probes()[0]); why != "" != (skipped && inside) {
+				t.Errorf("%s, in a Job %t: %q", metadata, inside, why)
+			}
+		}
+	}
+}
+
+func TestAJobThatTheSidecarTurnsAwayAsksTheAgent(t *testing.T) {
+	t.Parallel()
+	original, agent := targets.Request{Handler: targets.HTTPGet, Port: 8080}, targets.Request{Handler: targets.HTTPGet, Port: 15020}
+	s := throughSidecar{rewrite: &rewrite{agent: targets.Probe{Request: agent, Settings: targets.DefaultSettings()}}}
+	var ports []int
+	for _, answer := range []prober.Result{{Outcome: prober.Success}, {Outcome: prober.Failure, Status: 500, Timing: prober.Timing{Finished: time.Second}}} {
+		got, _ := s.send(original, func(r targets.Request) (prober.Result, error) {
+			ports = append(ports, r.Port)
+			return lo.Ternary(r.Port == agent.Port, answer, prober.Result{Outcome: prober.Failure, Cause: prober.CauseClosed}), nil
+		})
+		if got.Outcome != answer.Outcome || got.TimedOut != (answer.Status == 500) {
+			t.Errorf("the agent's %+v gives %+v", answer, got)
+		}
+	}
+	if !slices.Equal(ports, []int{8080, 15020, 15020}) {
+		t.Errorf("asked %v", ports)
+	}
+}
+
+func TestAProbesOwnGracePeriodCounts(t *testing.T) {
+	t.Parallel()
+	pod := podOf(t, "spec: {containers: [{name: app, startupProbe: {tcpSocket: {port: 1}}, livenessProbe: {tcpSocket: {port: 1}, terminationGracePeriodSeconds: 600}}]}")
+	if probes := targetOf(pod).Probes(); graceSeconds(pod, probes[0]) != 30 || graceSeconds(pod, probes[1]) != 600 {
+		t.Errorf("startup has %d s, and liveness %d s", graceSeconds(pod, probes[0]), graceSeconds(pod, probes[1]))
+	}
+}
+
+func TestEventsGoToTheirProbe(t *testing.T) {
+	t.Parallel()
+	history := report.ProbeHistory{Role: targets.Liveness}
+	addEvents(&history, []corev1.Event{
+		{Reason: "Killing", Count: 2, Message: "Container web failed liveness probe, will be restarted"},
+		{Reason: "Killing", Count: 1, Message: "Init container web failed liveness probe"},
+		{Reason: "Killing", Count: 9, Message: "Container web failed startup probe, will be restarted"},
+		{Reason: "Killing", Count: 9, Message: "Stopping container web"},
+		{Reason: "Unhealthy", Count: 9, Message: "Readiness probe failed: Liveness probe failed: EOF"},
+		{Reason: "Unhealthy", Count: 4, Message: "Liveness probe failed: HTTP probe failed with statuscode: 503"},
+		{Reason: "Unhealthy", Count: 9, Message: "(combined from similar events): Liveness probe failed: dial tcp 10.88.0.5:1: i/o timeout"},
+		{Reason: "Unhealthy", Count: 5, Message: `Liveness probe errored: rpc error: exec: "s3cr": executable file not found in $PATH`},
+		{Reason: "Unhealthy", Count: 6, Message: "Liveness probe failed: "},
+	}, nil)
+	got := lo.Map(history.Misses, func(m report.MissEvent, _ int) string {
+		return fmt.Sprint(m.Cause, "/", m.Status, m.Count, m.Discarded)
+	})
+	if want := []string{"status/503 4 false", "timeout/0 1 false", "cannot-start/0 5 true", "/0 6 false"}; !slices.Equal(got, want) || history.Kills != 3 || strings.Contains(fmt.Sprint(history), "s3cr") {
+		t.Errorf("got %q and %d kills: %+v", got, history.Kills, history)
+	}
+}
+
+func TestWhichContainerAServiceLeadsTo(t *testing.T) {
+	t.Parallel()
+	const probe = "readinessProbe: {tcpSocket: {port: 1}}"
+	service := &corev1.Service{Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80}}}}
+	for containers, want := range map[string]string{
+		"{name: a}":                           "a",
+		"{name: a, " + probe + "}":            "",
+		"{name: a}, {name: b, " + probe + "}": "",
+		"{name: a, ports: [{containerPort: 80}]}, {name: b, " + probe + "}": "a",
+		"{name: a}, {name: b, ports: [{containerPort: 80}]}":                "b",
+		"{name: a}, {name: istio-proxy, " + probe + "}":                     "a",
+	} {
+		if got := unprobedTarget(service, &podOf(t, "spec: {containers: ["+containers+"]}").Spec); got != want {
+			t.Errorf("%s: %q", containers, got)
+		}
 	}
 }

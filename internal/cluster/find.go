@@ -1,5 +1,5 @@
-// Package cluster measures a live pod: it finds the pod, reaches it through
-// tunnels or from a Job, and adds what the cluster knows to the run record.
+// Package cluster talks to Kubernetes and returns facts. It finds workloads, reads
+// their history, and reaches a live pod through tunnels or from a Job.
 package cluster
 
 import (
@@ -40,8 +40,10 @@ type Workload struct {
 	owner
 	client *kube.Client
 	// template is nil where only pods were read.
-	template *corev1.PodSpec
+	template *corev1.PodTemplateSpec
 	pods     []corev1.Pod
+	// selector is what the pods were listed by.
+	selector string
 	// unlisted says why there are no pods, where they could not be listed.
 	unlisted error
 }
@@ -76,11 +78,9 @@ func findByRef(ctx context.Context, client *kube.Client, ref string) ([]*Workloa
 	}
 	workload := &Workload{owner: owner{kind.name, name}, client: client}
 	if kind.name == kindPod {
-		pod, err := kube.Get[corev1.Pod](ctx, client, kube.Pods, name)
-		if err != nil {
-			return nil, err
+		if workload.readPods(ctx); workload.unlisted != nil {
+			return nil, workload.unlisted
 		}
-		workload.pods = []corev1.Pod{*pod}
 		return []*Workload{workload}, nil
 	}
 
@@ -97,15 +97,24 @@ func findByRef(ctx context.Context, client *kube.Client, ref string) ([]*Workloa
 	case kind.name == kindService:
 		return findByLabels(ctx, client, selector)
 	}
-	if template := object.template(); template != nil {
-		workload.template = &template.Spec
-	}
-	workload.pods, workload.unlisted = kube.List[corev1.Pod](ctx, client, kube.Pods, kube.Selector{Labels: selector})
-	workload.pods = slices.DeleteFunc(workload.pods, func(pod corev1.Pod) bool { return !workload.owns(&pod) })
+	workload.template, workload.selector = object.template(), selector
+	workload.readPods(ctx)
 	if workload.template == nil && len(workload.pods) == 0 {
 		return nil, cmp.Or(workload.unlisted, fmt.Errorf("%s has neither a pod template nor a pod", ref))
 	}
 	return []*Workload{workload}, nil
+}
+
+func (w *Workload) readPods(ctx context.Context) {
+	if w.kind != kindPod {
+		w.pods, w.unlisted = kube.List[corev1.Pod](ctx, w.client, kube.Pods, kube.Selector{Labels: w.selector})
+		w.pods = slices.DeleteFunc(w.pods, func(pod corev1.Pod) bool { return !w.owns(&pod) })
+		return
+	}
+	pod, err := kube.Get[corev1.Pod](ctx, w.client, kube.Pods, w.name)
+	if w.pods, w.unlisted = nil, err; err == nil {
+		w.pods = []corev1.Pod{*pod}
+	}
 }
 
 func findByLabels(ctx context.Context, client *kube.Client, selector string) ([]*Workload, error) {
@@ -121,21 +130,23 @@ func findByLabels(ctx context.Context, client *kube.Client, selector string) ([]
 		owner := ownerOf(&pod)
 		i := slices.IndexFunc(found, func(w *Workload) bool { return w.owner == owner })
 		if i < 0 {
-			i, found = len(found), append(found, &Workload{owner: owner, client: client})
+			i, found = len(found), append(found, &Workload{owner: owner, client: client, selector: selector})
 		}
 		found[i].pods = append(found[i].pods, pod)
 	}
 	return found, nil
 }
 
-// Declared lists the probes that the workload's next pod would have.
-func (w *Workload) Declared() []targets.Probe {
-	spec := w.template
-	if spec == nil {
-		spec = &w.pods[0].Spec
+// next is what the workload's next pod would be like.
+func (w *Workload) next() *corev1.PodTemplateSpec {
+	if w.template != nil {
+		return w.template
 	}
-	return targets.FromPodSpec(w.kind, w.client.Namespace, w.name, spec)
+	return &corev1.PodTemplateSpec{ObjectMeta: w.pods[0].ObjectMeta, Spec: w.pods[0].Spec}
 }
+
+// Declared lists the probes that the workload's next pod would have.
+func (w *Workload) Declared() []targets.Probe { return w.probesOf(&w.next().Spec) }
 
 // Choose picks the pod to measure: the named one, or else the newest running
 // one, and a Ready one if there is any.

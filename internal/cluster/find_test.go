@@ -102,9 +102,9 @@ func TestRules(t *testing.T) {
 	for want, needs := range map[string]Needs{
 		"":                                       {},
 		"[get] [pods] [api]; [list] [events] []": {Query: Query{Refs: []string{"pod/api"}}},
-		"[get] [deployments] [api]; [list] [pods] []; [get] [pods] []; [list] [events] []":                                    {Query: deployment},
-		"[list] [pods] []; [get] [pods] [api-1]; [list] [events] []; [create] [pods/exec] [api-1]":                            {Query: Query{Selector: "a=b"}, Pod: "api-1", Exec: true},
-		"[create get patch delete] [jobs] []; [list] [pods] []; [get] [pods] []; [list] [events] []; [create] [pods/exec] []": {Query: Query{Selector: "a=b"}, Pod: "api-1", Clone: true},
+		"[get] [deployments] [api]; [list] [pods] []; [get] [pods] []; [list] [events] []":                                                         {Query: deployment},
+		"[list] [pods] []; [get] [pods] [api-1]; [list] [events] []; [create] [pods/exec] [api-1]":                                                 {Query: Query{Selector: "a=b"}, Pod: "api-1", Exec: true},
+		"[create get patch delete] [jobs] []; [get] [pods/log] []; [list] [pods] []; [get] [pods] []; [list] [events] []; [create] [pods/exec] []": {Query: Query{Selector: "a=b"}, Pod: "api-1", Clone: true},
 	} {
 		rules, err := needs.Rules()
 		var got []string

@@ -22,7 +22,18 @@ type kind struct {
 	name     string
 	short    string
 	resource kube.Resource
+	listed   listing
 }
+
+// listing says whether a survey lists a kind. It finds the other workloads by their pods.
+type listing int
+
+const (
+	never listing = iota
+	always
+	// ifPossible is for a kind that most clusters lack. RBAC refuses a list before that shows.
+	ifPossible
+)
 
 const (
 	kindPod        = "Pod"
@@ -34,17 +45,17 @@ const (
 )
 
 var kinds = []kind{
-	{kindPod, "po", kube.Pods},
-	{kindDeployment, "deploy", kube.Resource{Group: "apps", Version: "v1", Name: "deployments"}},
-	{"StatefulSet", "sts", kube.Resource{Group: "apps", Version: "v1", Name: "statefulsets"}},
-	{"DaemonSet", "ds", kube.Resource{Group: "apps", Version: "v1", Name: "daemonsets"}},
-	{"ReplicaSet", "rs", kube.Resource{Group: "apps", Version: "v1", Name: "replicasets"}},
-	{"ReplicationController", "rc", kube.Resource{Version: "v1", Name: "replicationcontrollers"}},
-	{"Job", "job", kube.Jobs},
-	{kindCronJob, "cj", kube.Resource{Group: "batch", Version: "v1", Name: "cronjobs"}},
-	{kindService, "svc", kube.Resource{Version: "v1", Name: "services"}},
-	{kindRollout, "ro", kube.Resource{Group: "argoproj.io", Version: "v1alpha1", Name: "rollouts"}},
-	{kindOpenShift, "dc", kube.Resource{Group: "apps.openshift.io", Version: "v1", Name: "deploymentconfigs"}},
+	{kindPod, "po", kube.Pods, never},
+	{kindDeployment, "deploy", kube.Resource{Group: "apps", Version: "v1", Name: "deployments"}, always},
+	{"StatefulSet", "sts", kube.Resource{Group: "apps", Version: "v1", Name: "statefulsets"}, always},
+	{"DaemonSet", "ds", kube.Resource{Group: "apps", Version: "v1", Name: "daemonsets"}, always},
+	{"ReplicaSet", "rs", kube.Resource{Group: "apps", Version: "v1", Name: "replicasets"}, never},
+	{"ReplicationController", "rc", kube.Resource{Version: "v1", Name: "replicationcontrollers"}, never},
+	{"Job", "job", kube.Jobs, never},
+	{kindCronJob, "cj", kube.Resource{Group: "batch", Version: "v1", Name: "cronjobs"}, ifPossible},
+	{kindService, "svc", kube.Services, never},
+	{kindRollout, "ro", kube.Resource{Group: "argoproj.io", Version: "v1alpha1", Name: "rollouts"}, ifPossible},
+	{kindOpenShift, "dc", kube.Resource{Group: "apps.openshift.io", Version: "v1", Name: "deploymentconfigs"}, ifPossible},
 }
 
 // parseRef reads TYPE/NAME, with a type in any of kubectl's spellings.
@@ -74,13 +85,14 @@ func Names(ref string, probe targets.Probe) bool {
 	word, _, _ := strings.Cut(strings.ToLower(typed), ".")
 	// A manifest can be of any kind. Its Service with probes is Knative's.
 	own, _ := lo.Find(kinds, func(k kind) bool { return k.name == probe.Kind && k.name != kindService })
-	own = cmp.Or(own, kind{probe.Kind, lo.Ternary(probe.Kind == kindService, "ksvc", ""), kube.Resource{Name: strings.ToLower(probe.Kind) + "s"}})
+	own = cmp.Or(own, kind{probe.Kind, lo.Ternary(probe.Kind == kindService, "ksvc", ""), kube.Resource{Name: strings.ToLower(probe.Kind) + "s"}, never})
 	return name == probe.Workload && own.isCalled(word)
 }
 
 // object is the part that all workloads share.
 type object struct {
-	Spec struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
 		Selector    json.RawMessage
 		Template    *corev1.PodTemplateSpec
 		JobTemplate struct {
@@ -123,7 +135,7 @@ func (o owner) String() string { return strings.ToLower(o.kind) + "/" + o.name }
 // permission to read the objects in between.
 func ownerOf(pod *corev1.Pod) owner {
 	controller := metav1.GetControllerOf(pod)
-	if controller == nil {
+	if controller == nil || controller.Kind == "Node" {
 		return owner{kindPod, pod.Name}
 	}
 	for label, kind := range map[string]string{"pod-template-hash": kindDeployment, "rollouts-pod-template-hash": kindRollout} {
@@ -137,6 +149,15 @@ func ownerOf(pod *corev1.Pod) owner {
 	return owner{controller.Kind, controller.Name}
 }
 
+// cronJobOf is the CronJob that the pod would belong to, by the name of its Job. It is zero where there can be none.
+func cronJobOf(pod *corev1.Pod) owner {
+	job := ownerOf(pod)
+	if name, numbered := strings.CutSuffix(strings.TrimRight(job.name, "0123456789"), "-"); numbered && job.kind == "Job" {
+		return owner{kindCronJob, name}
+	}
+	return owner{}
+}
+
 // owns tells a workload's pods from others that its selector happens to match.
 func (o owner) owns(pod *corev1.Pod) bool {
 	controller := metav1.GetControllerOf(pod)
@@ -144,8 +165,7 @@ func (o owner) owns(pod *corev1.Pod) bool {
 	case controller == nil:
 		return false
 	case o.kind == kindCronJob:
-		minute, ok := strings.CutPrefix(controller.Name, o.name+"-")
-		return ok && controller.Kind == "Job" && strings.Trim(minute, "0123456789") == ""
+		return cronJobOf(pod) == o
 	default:
 		return ownerOf(pod) == o || owner{controller.Kind, controller.Name} == o
 	}

@@ -20,6 +20,9 @@ func (p *Pod) Receives(host string) bool { return host == p.IP() || address.IsLo
 func (s *Session) Aim(ctx context.Context, config load.Config) load.Config {
 	route := s.current()
 	route.markThrottling(ctx)
+	if s.options.WatchMemory {
+		s.WatchMemory(ctx)
+	}
 	config.Endpoints = slices.Clone(config.Endpoints)
 	for i, endpoint := range config.Endpoints {
 		if s.chosen.Receives(endpoint.Host) {
@@ -37,11 +40,11 @@ func (s *Session) Generator(ctx context.Context, config load.Config) (*load.Gene
 	route := s.current()
 	config = s.Aim(ctx, config)
 	if !s.options.Inside {
-		tunnel, err := openTunnel(ctx, route.client, route.pod.Name)
+		tunnel, err := openTunnel(ctx, route.client, route.pod.Name, s.options.Runtime)
 		if err != nil {
 			return nil, err
 		}
-		s.closers = append(s.closers, tunnel.Close)
+		s.closers, s.loadTunnel = append(s.closers, tunnel.Close), tunnel
 		for _, endpoint := range config.Endpoints {
 			if endpoint.Host == route.pod.Status.PodIP {
 				// This spares the first requests the wait. They meet any error again.

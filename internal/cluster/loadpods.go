@@ -23,7 +23,11 @@ type LoadPods struct {
 
 // StartLoadPods creates the load pods of a spec, and joins them through tunnels.
 func StartLoadPods(ctx context.Context, client *kube.Client, spec job.Spec) (*LoadPods, error) {
-	created, err := job.Create(ctx, client, job.LoadPods(spec))
+	bundle, err := job.LoadPods(spec)
+	if err != nil {
+		return nil, err
+	}
+	created, err := job.Create(ctx, client, bundle)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +61,7 @@ func (l *LoadPods) join(ctx context.Context, client *kube.Client, spec job.Spec)
 		}
 		dial := dialDirect
 		if l.created != nil {
-			tunnel, err := openTunnel(ctx, client, pod.Name)
+			tunnel, err := openTunnel(ctx, client, pod.Name, "")
 			if err != nil {
 				return err
 			}

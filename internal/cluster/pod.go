@@ -1,9 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/probebench/probebench/targets"
@@ -11,6 +13,11 @@ import (
 
 func isRunning(pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodRunning && pod.Status.PodIP != ""
+}
+
+// hasEnded holds for a pod that is being deleted too.
+func hasEnded(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 func isReady(pod *corev1.Pod) bool {
@@ -50,32 +57,31 @@ func statusOf(pod *corev1.Pod, container string) corev1.ContainerStatus {
 	return corev1.ContainerStatus{}
 }
 
-// kubeletReaches says whether the pod's status proves that the kubelet's own
-// probes get through to a port of the pod's IP.
-func kubeletReaches(pod *corev1.Pod, probes []targets.Probe, port int, now time.Time) bool {
-	return slices.ContainsFunc(probes, func(probe targets.Probe) bool {
-		status := statusOf(pod, probe.Container.Name)
-		if probe.Request.Port != port || status.State.Running == nil {
-			return false
-		}
-		started := status.Started != nil && *status.Started
-		switch probe.Role {
-		case targets.Readiness:
-			return status.Ready
-		case targets.Startup:
-			return started
-		default:
-			return started && now.Sub(status.State.Running.StartedAt.Time) > killedWithin(pod, probe, probes)
-		}
-	})
+// kubeletPasses says whether the pod's status proves that the kubelet gets through with one of its probes.
+func kubeletPasses(pod *corev1.Pod, probe targets.Probe, all []targets.Probe, now time.Time) bool {
+	status := statusOf(pod, probe.Container.Name)
+	switch started := lo.FromPtr(status.Started); {
+	case status.State.Running == nil:
+		return false
+	case probe.Role == targets.Readiness:
+		return status.Ready
+	case probe.Role == targets.Startup:
+		return started
+	default:
+		return started && now.Sub(status.State.Running.StartedAt.Time) > killedWithin(pod, probe, all)
+	}
+}
+
+// graceSeconds is how long a container may take to exit once a probe has tripped.
+func graceSeconds(pod *corev1.Pod, probe targets.Probe) int {
+	container, _ := lo.Find(containersOf(pod), func(c corev1.Container) bool { return c.Name == probe.Container.Name })
+	own := lo.FromPtr(lo.Ternary(probe.Role == targets.Startup, container.StartupProbe, container.LivenessProbe)).TerminationGracePeriodSeconds
+	return int(lo.FromPtrOr(cmp.Or(own, pod.Spec.TerminationGracePeriodSeconds), corev1.DefaultTerminationGracePeriodSeconds))
 }
 
 // killedWithin is the longest that a container can run while its liveness probe is refused.
 func killedWithin(pod *corev1.Pod, liveness targets.Probe, probes []targets.Probe) time.Duration {
-	seconds := corev1.DefaultTerminationGracePeriodSeconds
-	if grace := pod.Spec.TerminationGracePeriodSeconds; grace != nil {
-		seconds = int(*grace)
-	}
+	seconds := graceSeconds(pod, liveness)
 	for _, probe := range probes {
 		if probe.Container.Name == liveness.Container.Name && probe.Role != targets.Readiness {
 			seconds += probe.Settings.InitialDelaySeconds + probe.Settings.DetectSeconds()

@@ -7,6 +7,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/probebench/probebench/internal/address"
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/targets"
@@ -44,6 +46,14 @@ func (p Prober) Endpoint(request targets.Request) string {
 	return prober.Prober{PodIP: p.session.chosen.IP()}.Endpoint(request)
 }
 
+// LeastGap is how far apart the samples of a request must be, so that they do not hold up the app.
+func (p Prober) LeastGap(request targets.Request) time.Duration {
+	if route := p.session.current(); route != nil && route.tunneled != nil {
+		return route.tunneled.LeastGap(request)
+	}
+	return 0
+}
+
 func (p Prober) send(request targets.Request, attempt func(sender) (prober.Result, error)) (prober.Result, error) {
 	route := p.session.current()
 	if route == nil {
@@ -62,6 +72,9 @@ func (r *route) sender(container string, request targets.Request) sender {
 	case request.Handler == targets.Exec:
 		kubelet.Exec = r.executors[container].exec
 	case r.inside:
+		if rewrite, found := lo.Find(r.rewrites, func(r *rewrite) bool { return r.isOf(container, request) }); found {
+			return throughSidecar{kubelet, rewrite}
+		}
 	case !address.IsLoopback(request.Host) && r.binding(request.Port) == binding{tunnel: true}:
 		// The tunnel would get an answer that the kubelet never sees.
 		kubelet.Dial = func(context.Context, string) (net.Conn, error) { return nil, syscall.ECONNREFUSED }
@@ -86,9 +99,9 @@ func (s *Session) note(port int, result prober.Result) {
 		s.ports[port] = &portHistory{}
 	}
 	switch cause := result.Cause; {
-	case cause == prober.CauseRefused, cause == prober.CauseUnreachable,
-		// A NetworkPolicy drops a Job's packets, and a mesh hangs up on a client without its certificate.
-		s.options.Inside && (cause == prober.CauseClosed || result.TimedOut && result.Timing.Connected == 0):
+	// A mesh hangs up on a client without its certificate, and a NetworkPolicy drops a Job's packets.
+	case cause == prober.CauseRefused, cause == prober.CauseUnreachable, cause == prober.CauseClosed,
+		s.options.Inside && result.TimedOut && result.Timing.Connected == 0:
 		s.ports[port].blocked = cause
 	default:
 		s.ports[port].reached = true

@@ -26,9 +26,12 @@ type route struct {
 	tunneled    *tunnel.Prober
 	kubelet     prober.Prober
 	executors   map[string]*executor
+	rewrites    []*rewrite
+	// dialsNothing says that the runtime's port-forward takes any port, and connects to none.
+	dialsNothing bool
 
 	// These are from before the run, and empty where they could not be read.
-	listeners  listeners
+	sockets    sockets
 	throttling map[string]throttling
 }
 
@@ -36,7 +39,7 @@ func (s *Session) reach(ctx context.Context, pod *corev1.Pod) (*route, error) {
 	r := &route{
 		client: s.chosen.client, pod: pod, probes: s.options.Probes, inside: s.options.Inside,
 		kubelet:   prober.Prober{PodIP: pod.Status.PodIP, KubeletVersion: s.options.KubeletVersion},
-		executors: map[string]*executor{}, throttling: map[string]throttling{},
+		executors: map[string]*executor{}, throttling: map[string]throttling{}, rewrites: s.chosen.rewrites(),
 	}
 	var err error
 	for _, probe := range r.probes {
@@ -47,23 +50,24 @@ func (s *Session) reach(ctx context.Context, pod *corev1.Pod) (*route, error) {
 		}
 	}
 	if !r.inside && len(r.ports()) > 0 {
-		if r.probeTunnel, err = openTunnel(ctx, r.client, pod.Name); err != nil {
+		if r.probeTunnel, err = openTunnel(ctx, r.client, pod.Name, s.options.Runtime); err != nil {
 			return nil, err
 		}
 		r.tunneled = &tunnel.Prober{Tunnel: r.probeTunnel, Kubelet: r.kubelet, Misses: &s.misses}
+		r.dialsNothing = pod.Spec.RuntimeClassName != nil && r.probeTunnel.TakesAnyPort(ctx)
 	}
 	r.watch = startWatch(ctx, r.client, pod, s.exited, s.cancel)
 	return r, nil
 }
 
-func openTunnel(ctx context.Context, client *kube.Client, pod string) (*tunnel.Tunnel, error) {
-	return tunnel.Open(ctx, func(ctx context.Context) (net.Conn, error) { return client.PortForward(ctx, pod) })
+func openTunnel(ctx context.Context, client *kube.Client, pod, runtime string) (*tunnel.Tunnel, error) {
+	return tunnel.Open(ctx, tunnel.RuntimeOf(runtime), func(ctx context.Context) (net.Conn, error) { return client.PortForward(ctx, pod) })
 }
 
 // survey reads what the run will be compared with. Finish says what cannot be read.
 func (r *route) survey(ctx context.Context) {
 	if r.probeTunnel != nil {
-		r.listeners, _ = readListeners(ctx, r.client, r.pod)
+		r.sockets, _ = readSockets(ctx, r.client, r.pod)
 	}
 	r.markThrottling(ctx)
 }
@@ -106,7 +110,7 @@ func (r *route) podIP() netip.Addr {
 	return address
 }
 
-func (r *route) binding(port int) binding { return r.listeners.binding(port, r.podIP()) }
+func (r *route) binding(port int) binding { return r.sockets.binding(port, r.podIP()) }
 
 // close returns how many exec commands could not be ended.
 func (r *route) close(ctx context.Context) int {

@@ -18,11 +18,7 @@ type Needs struct {
 func (n Needs) Rules() ([]rbacv1.PolicyRule, error) {
 	var rules []rbacv1.PolicyRule
 	allow := func(resource kube.Resource, name string, verbs ...string) {
-		rule := rbacv1.PolicyRule{APIGroups: []string{resource.Group}, Resources: []string{resource.Name}, Verbs: verbs}
-		if name != "" {
-			rule.ResourceNames = []string{name}
-		}
-		rules = append(rules, rule)
+		rules = append(rules, resource.Rule(name, verbs...))
 	}
 	pod, lists := n.Pod, n.Query.Selector != "" || n.Clone || n.LoadPods
 	for _, ref := range n.Query.Refs {
@@ -40,6 +36,7 @@ func (n Needs) Rules() ([]rbacv1.PolicyRule, error) {
 	if n.Clone {
 		pod = ""
 		allow(kube.Jobs, "", "create", "get", "patch", "delete")
+		allow(kube.PodLogs, "", "get")
 	}
 	if lists {
 		allow(kube.Pods, "", "list")
@@ -51,7 +48,7 @@ func (n Needs) Rules() ([]rbacv1.PolicyRule, error) {
 	allow(kube.Events, "", "list")
 	// Whoever may create a pod can run anything as it, so a clone's counters cost no more trust.
 	if n.Exec || n.Clone {
-		allow(kube.Resource{Name: "pods/exec"}, pod, "create")
+		allow(kube.PodExec, pod, "create")
 	}
 	return rules, nil
 }

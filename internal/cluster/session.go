@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/probebench/probebench/internal/address"
@@ -17,12 +18,18 @@ import (
 // Options say how to measure a [Pod].
 type Options struct {
 	// Probes are those that will be sent.
-	Probes         []targets.Probe
-	KubeletVersion string
+	Probes []targets.Probe
+	Node
 	// Inside says that this process runs in the cluster, and needs no tunnel.
 	Inside bool
 	// Clone measures a copy of the pod, which [Session.Start] creates.
 	Clone bool
+	// KeepHooks leaves a clone its preStop hooks.
+	KeepHooks bool
+	// WatchMemory has [Session.Aim] call [Session.WatchMemory].
+	WatchMemory bool
+	// ClosedLoop says that the load's clients each wait for their answer.
+	ClosedLoop bool
 	// Deadline is a time within which the run ends.
 	Deadline time.Duration
 	// InClusterCommand is the command line that makes the same run as a Job.
@@ -44,7 +51,11 @@ type Session struct {
 	// exited gets a clause when a container of a clone ends.
 	exited chan string
 	// notes are for the record.
-	notes []string
+	notes      []string
+	loadTunnel *tunnel.Tunnel
+	memoryNear atomic.Bool
+	// startsAfter has, by container, how long after the first it started in each clone.
+	startsAfter map[string][]report.Millis
 
 	mu sync.Mutex
 	// route is nil until a clone has started.
@@ -57,7 +68,7 @@ type Session struct {
 // Open reaches the pod. The context that it returns ends if the pod is lost.
 func (p *Pod) Open(ctx context.Context, options Options) (*Session, context.Context, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	s := &Session{chosen: p, options: options, opened: time.Now(), cancel: cancel, exited: make(chan string, 1), ports: map[int]*portHistory{}}
+	s := &Session{chosen: p, options: options, opened: time.Now(), cancel: cancel, exited: make(chan string, 1), ports: map[int]*portHistory{}, startsAfter: map[string][]report.Millis{}}
 	if options.Clone {
 		return s, ctx, nil
 	}
@@ -83,6 +94,8 @@ func (s *Session) Skip(probe targets.Probe) string {
 	switch {
 	case request.Handler == targets.Exec:
 		return ""
+	case request.Handler == targets.TCPSocket && s.options.Inside && s.chosen.acceptsForApp(probe):
+		return "the pod's mesh accepts a Job's connection whether or not the app listens; run without --in-cluster"
 	case request.Host == "" || request.Host == pod.Status.PodIP:
 	case address.IsLoopback(request.Host) && pod.Spec.HostNetwork && s.options.Inside:
 		return "the kubelet sends it to the node's loopback address, which a Job cannot reach; run without --in-cluster"

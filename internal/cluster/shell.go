@@ -50,8 +50,8 @@ func (c container) read(ctx context.Context, files ...string) (string, error) {
 	}
 }
 
-// readListeners asks each container in turn, since they share one network.
-func readListeners(ctx context.Context, client *kube.Client, pod *corev1.Pod) (listeners, error) {
+// readSockets asks each container in turn, since they share one network.
+func readSockets(ctx context.Context, client *kube.Client, pod *corev1.Pod) (sockets, error) {
 	err := errors.New("no container is running")
 	for _, status := range statusesOf(pod) {
 		if status.State.Running == nil {
@@ -61,14 +61,14 @@ func readListeners(ctx context.Context, client *kube.Client, pod *corev1.Pod) (l
 		table, err = container{client, pod.Name, status.Name}.read(ctx, "/proc/net/tcp", "/proc/net/tcp6")
 		switch {
 		case kube.IsDenied(err):
-			return nil, err
+			return sockets{}, err
 		case strings.Contains(table, "local_address"):
-			return parseListeners(table), nil
+			return parseSockets(table), nil
 		case err == nil:
 			err = errors.New("/proc/net/tcp cannot be read")
 		}
 	}
-	return nil, err
+	return sockets{}, err
 }
 
 // throttling is a cgroup's count of scheduler periods in which it wanted to

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,17 +20,20 @@ type watch struct {
 	cancel context.CancelFunc
 	done   chan struct{}
 	// exited gets a clause when one of the pod's containers ends.
-	exited chan<- string
+	exited  chan<- string
+	anyExit atomic.Bool
 
 	// These belong to the polling goroutine until done is closed.
 	pod *corev1.Pod
 	// lastSeen is when the pod was last known to be there.
 	lastSeen time.Time
 	lost     error
+	// exits has, by container, when its first exit was noticed.
+	exits map[string]time.Time
 }
 
 func startWatch(ctx context.Context, client *kube.Client, pod *corev1.Pod, exited chan<- string, onLost context.CancelCauseFunc) *watch {
-	w := &watch{client: client, pod: pod, lastSeen: time.Now(), done: make(chan struct{}), exited: exited}
+	w := &watch{client: client, pod: pod, lastSeen: time.Now(), done: make(chan struct{}), exited: exited, exits: map[string]time.Time{}}
 	ctx, w.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
 		defer close(w.done)
@@ -66,9 +70,20 @@ func (w *watch) look(ctx context.Context) {
 		w.lost = fmt.Errorf("pod %s got another IP in mid-run", pod.Name)
 	default:
 		pod.Status.PodIP = w.pod.Status.PodIP
+		w.noteExits(pod)
 		w.pod, w.lastSeen = pod, asked
 		if clause := exitOf(pod); clause != "" && len(w.exited) == 0 {
 			w.exited <- clause
+		}
+	}
+}
+
+func (w *watch) noteExits(pod *corev1.Pod) {
+	for _, before := range statusesOf(w.pod) {
+		now := statusOf(pod, before.Name)
+		if _, noted := w.exits[before.Name]; !noted && before.State.Running != nil && (now.State.Running == nil || now.RestartCount > before.RestartCount) {
+			w.exits[before.Name] = time.Now()
+			w.anyExit.Store(true)
 		}
 	}
 }

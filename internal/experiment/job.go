@@ -48,25 +48,25 @@ func (s Spec) JobManifest(ctx context.Context, format report.Format, console Con
 		return nil, err
 	}
 	e.Load.Seed = s.Load.Seed // each run of a printed Job draws its own
-	spec, err := e.jobSpec(ctx, false)
+	spec, refusals, err := e.jobSpec(ctx, false)
 	if err != nil {
 		return nil, err
 	}
+	lo.ForEach(refusals, func(refusal string, _ int) { console.Warn(refusal) })
 	spec.Args = append(spec.Args, "--output="+string(format))
-	return job.Prober(spec).YAML()
+	bundle, err := job.Prober(spec)
+	if err != nil {
+		return nil, err
+	}
+	return bundle.YAML()
 }
 
 // jobSpec is the Job that makes the run. One that this process follows is held
 // to the pod that was checked, and hands its record back to be judged here.
-func (e *prepared) jobSpec(ctx context.Context, followed bool) (job.Spec, error) {
+func (e *prepared) jobSpec(ctx context.Context, followed bool) (spec job.Spec, refusals []string, err error) {
 	o, inside := e.Site, e.Spec
-	spec := job.Spec{
-		Name: job.Name(e.workload()), Namespace: o.Namespace, Image: o.Image, LoadPods: lo.FromPtr(o.LoadPods), Life: job.LongLife,
-		Deadline: site.Deadline(e.plan), Args: []string{"run"}, Command: e.CommandLine, Files: map[string][]byte{},
-	}
-	if client, err := o.Client(); err == nil {
-		spec.Namespace = client.Namespace
-	}
+	spec, refusals = o.JobSpec(ctx, e.pod, e.plan)
+	spec.Name, spec.Life, spec.Args, spec.Command, spec.Files = job.Name(e.workload()), job.LongLife, []string{"run"}, e.CommandLine, map[string][]byte{}
 	needs := cluster.Needs{Clone: o.Clone, LoadPods: o.LoadPods != nil}
 	if e.Targets.isLive() {
 		needs.Query = e.Targets.query()
@@ -74,7 +74,11 @@ func (e *prepared) jobSpec(ctx context.Context, followed bool) (job.Spec, error)
 	if e.pod != nil {
 		needs.Exec, needs.Pod = slices.ContainsFunc(e.plan.Probes, bench.Probe.IsExec), lo.Ternary(followed, e.pod.Name(), "")
 		// A Role cannot grant the reading of nodes.
-		spec.PullSecrets, inside.Site.KubeletVersion = e.pod.PullSecrets(), cmp.Or(o.KubeletVersion, e.pod.KubeletVersion(ctx))
+		inside.Site.KubeletVersion = cmp.Or(o.KubeletVersion, e.pod.Node(ctx).KubeletVersion)
+		// Most users may not create a Role. A Job that only sends requests needs none while this process watches the pod for it.
+		if followed && !needs.Exec && !needs.Clone && !needs.LoadPods {
+			inside.Site.Snapshot, needs.Query, spec.Leased = e.pod.Snapshot(), cluster.Query{}, true
+		}
 	}
 	if followed {
 		spec.Name, spec.Life, spec.Args, inside.Baseline = job.UniqueName(e.workload()), job.ShortLife, append(spec.Args, "--"+RecordFlag), nil
@@ -86,8 +90,8 @@ func (e *prepared) jobSpec(ctx context.Context, followed bool) (job.Spec, error)
 	if spec.Rules, rulesErr = needs.Rules(); needs.LoadPods {
 		spec.Files[job.KeyFile], keyErr = fleet.NewKey()
 	}
-	err := inside.handTo(&spec)
-	return spec, cmp.Or(rulesErr, keyErr, err)
+	err = inside.handTo(&spec)
+	return spec, refusals, cmp.Or(rulesErr, keyErr, err)
 }
 
 // handTo puts the spec into a Job's arguments, or into its Secret where it has a secret or the contents of a file.
@@ -100,7 +104,7 @@ func (s Spec) handTo(spec *job.Spec) error {
 	ship("load-body", "@", s.Load.Body)
 	ship("protoset", "", s.Load.Protoset)
 	data, err := json.Marshal(s)
-	if s.HasSecrets || s.Targets.FromFiles || s.Baseline != nil {
+	if s.HasSecrets || s.Targets.FromFiles || s.Baseline != nil || s.Site.Snapshot != nil {
 		ship(SpecFlag, "@", data)
 	} else {
 		spec.Args = append(spec.Args, "--"+SpecFlag+"="+string(data))
@@ -119,10 +123,23 @@ func (e *prepared) workload() string {
 	return path.Base(lo.FirstOr(e.Targets.Names, "run"))
 }
 
-// runInJob has a Job make the measurements.
-func (e *prepared) runInJob(ctx context.Context, console Console) (*report.Record, error) {
+// runInJob has a Job make the measurements, and judges them here.
+func (e *prepared) runInJob(ctx context.Context, console Console) (record *report.Record, err error) {
+	measure := func(ctx context.Context) (*report.Record, error) { return e.measureInJob(ctx, console) }
+	if e.live != nil {
+		record, err = e.live.Follow(ctx, &e.plan, measure)
+	} else {
+		record, err = measure(ctx)
+	}
+	if err == nil {
+		e.judge(record)
+	}
+	return record, err
+}
+
+func (e *prepared) measureInJob(ctx context.Context, console Console) (*report.Record, error) {
 	client, clientErr := e.Site.Client()
-	spec, err := e.jobSpec(ctx, true)
+	spec, _, err := e.jobSpec(ctx, true)
 	if err = cmp.Or(clientErr, err); err != nil {
 		return nil, err
 	}
@@ -133,6 +150,8 @@ func (e *prepared) runInJob(ctx context.Context, console Console) (*report.Recor
 	case data != nil && err != nil:
 		console.Warn(err.Error())
 	case data != nil:
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("%w before it had measured anything: %w", ErrJobLost, context.Cause(ctx))
 	case !isEnded:
 		return nil, err
 	case ended.Lost() || ended.ExitStatus == inconclusive:
@@ -146,19 +165,5 @@ func (e *prepared) runInJob(ctx context.Context, console Console) (*report.Recor
 	if err != nil {
 		return nil, fmt.Errorf("the Job's record: %w; is %s this version of probebench?", err, spec.Image)
 	}
-	e.judge(record)
 	return record, nil
-}
-
-// creations lists what a run would make in the cluster.
-func (e *prepared) creations(ctx context.Context) (lines []string, err error) {
-	if e.Site.CreatesPods() {
-		var spec job.Spec
-		spec, err = e.jobSpec(ctx, true)
-		lines = lo.Ternary(e.Site.InCluster, job.Prober, job.LoadPods)(spec).Describe()
-	}
-	if e.Site.Clone {
-		lines = append(lines, fmt.Sprintf("a Job with a clone of pod %s, for each start; probes and load go to its IP. %s", e.pod.Name(), cluster.CloneNotice))
-	}
-	return lines, lo.Ternary(e.Site.InCluster, err, nil)
 }

@@ -60,6 +60,8 @@ func (s Spec) judge(record *report.Record) {
 		advice.Judge(record)
 	case report.CommandProbe:
 		advice.JudgeAttempts(record)
+	case report.CommandAudit:
+		advice.JudgeAudit(record)
 	default:
 		advice.JudgeFindings(record)
 	}
@@ -82,7 +84,7 @@ func (s Spec) JudgeAgain(record *report.Record) error {
 		return fmt.Errorf("--role: the run has no %s probe", role)
 	case !needsSamples && len(g.Ignore) == 0 && g.FailOn == nil:
 		return nil
-	case record.Command != report.CommandRun && (needsSamples || record.Command != report.CommandProbe && record.Command != report.CommandLint):
+	case record.Command != report.CommandRun && (needsSamples || !slices.Contains([]report.Command{report.CommandProbe, report.CommandLint, report.CommandAudit}, record.Command)):
 		return fmt.Errorf("the record was saved by %s and holds no measurements; save one with run --save", record.Command)
 	}
 	if record.Gate, err = g.over(record.Gate); err != nil {

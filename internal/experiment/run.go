@@ -12,6 +12,7 @@ import (
 
 	"github.com/probebench/probebench/internal/address"
 	"github.com/probebench/probebench/internal/bench"
+	"github.com/probebench/probebench/internal/cluster"
 	"github.com/probebench/probebench/internal/findings"
 	"github.com/probebench/probebench/internal/lint"
 	"github.com/probebench/probebench/internal/load"
@@ -25,7 +26,9 @@ import (
 type prepared struct {
 	Spec
 	selection
-	site   site.Site
+	site site.Site
+	// live is the site if it is a live pod, without what makes its load.
+	live   *site.Live
 	plan   bench.Plan
 	load   load.Config
 	record *report.Record
@@ -38,15 +41,17 @@ func (s Spec) prepare(ctx context.Context, command report.Command, console Conso
 	}
 	e = &prepared{Spec: s}
 	e.settleArrivals(console)
-	if e.selection, err = s.selectProbes(ctx, command != report.CommandLint); err != nil {
+	sends := command == report.CommandRun || command == report.CommandProbe
+	if e.selection, err = s.selectProbes(ctx, sends); err != nil {
 		return nil, err
 	}
-	if e.record = e.newRecord(command); command == report.CommandLint {
+	if e.record = e.newRecord(command); !sends {
 		return e, nil
 	}
 	if e.pod != nil {
 		inCluster := s.CommandLine + " --in-cluster" + lo.Ternary(s.Site.Image == "", " --image IMAGE", "")
-		e.site = &site.Live{Options: s.Site, Pod: e.pod, Console: console, InClusterCommand: inCluster}
+		e.live = &site.Live{Options: s.Site, Pod: e.pod, Console: console, InClusterCommand: inCluster, ClosedLoop: !s.Load.isOpen()}
+		e.site = e.live
 	} else if e.site, err = site.Local(s.Site, e.probes, console); err != nil {
 		return nil, err
 	}
@@ -71,7 +76,7 @@ func (e *prepared) layOut() (err error) {
 	if len(e.Load.Endpoints) > 0 {
 		atApp := e.probes
 		if e.pod != nil {
-			atApp = e.pod.BehindMesh(e.probes)
+			atApp = cluster.WithoutMesh(e.probes)
 		}
 		if e.load, err = e.Load.configAt(e.site, atApp); err != nil {
 			return err
@@ -108,33 +113,21 @@ func (e *prepared) newRecord(command report.Command) *report.Record {
 		if command == report.CommandRun {
 			probe.BetterCheck = lint.HeartbeatRemedy(p.Request)
 		}
+		probe.OutlivesTimeout = lint.OutlivesTimeout(p.Request)
 		record.Probes = append(record.Probes, probe)
 		for _, finding := range found[i] {
 			switch tested := findings.Lookup(string(finding.ID)).CheckedByRun; {
-			case command == report.CommandLint:
-			case finding.Severity != report.SeverityError, tested && command == report.CommandProbe:
-				continue
-			case tested:
+			case command == report.CommandLint, command == report.CommandAudit:
+			case tested && command == report.CommandRun:
 				finding.Severity = report.SeverityWarning
+			case tested, finding.Severity != report.SeverityError:
+				continue
 			}
 			finding.Probe = probe.ID
 			record.Findings = append(record.Findings, finding)
 		}
 	}
 	return record
-}
-
-// Lint judges the probes' settings. It sends no probe.
-func (s Spec) Lint(ctx context.Context, console Console) (*report.Record, error) {
-	e, err := s.prepare(ctx, report.CommandLint, console)
-	if err != nil {
-		return nil, err
-	}
-	if e.pod != nil {
-		e.record.Pod = e.pod.Describe(ctx)
-	}
-	s.judge(e.record)
-	return e.record, nil
 }
 
 // Probe sends each probe once.
@@ -149,6 +142,10 @@ func (s Spec) Probe(ctx context.Context, console Console) (*report.Record, error
 // Run measures the probes and judges them. When ctx ends, it judges what it has.
 func (s Spec) Run(ctx context.Context, console Console) (*report.Record, error) {
 	e, err := s.prepare(ctx, report.CommandRun, console)
+	if err == nil && s.Site.CreatesPods() && s.Site.Job == "" {
+		// What could not be checked shows soon enough.
+		_, err = e.check(ctx)
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -177,13 +174,18 @@ func (e *prepared) measure(ctx context.Context, send func(context.Context, bench
 	return e.record, nil
 }
 
-// Describe says what Run would send and create. It sends nothing.
+// Describe says what Run would send and create. It sends nothing to the app. A description
+// comes back beside an error where the cluster would refuse the run.
 func (s Spec) Describe(ctx context.Context, console Console) (string, error) {
 	e, err := s.prepare(ctx, report.CommandRun, console)
 	if err != nil {
 		return "", err
 	}
 	created, err := e.creations(ctx)
+	if err != nil {
+		return "", err
+	}
+	checked, err := e.check(ctx)
 	probes := lo.Map(e.plan.Probes, func(p bench.Probe, _ int) string {
 		return p.ID() + ": " + lo.Ternary(p.Skip != "", "skipped: "+p.Skip, e.site.Describe(p)) + lo.Ternary(p.GuardOnly, ", only to protect the pod", "")
 	})
@@ -192,6 +194,7 @@ func (s Spec) Describe(ctx context.Context, console Console) (string, error) {
 		words.Indented("Load:", lo.Map(e.load.Endpoints, func(endpoint load.Endpoint, _ int) string { return endpoint.String() })),
 		words.Indented("Created, and removed at the end:", created),
 		words.Indented("Stages:", strings.Split(e.plan.Outline().Description, "\n")),
+		checked,
 		"This was a dry run: nothing was sent.\n",
 	}), "\n"), err
 }

@@ -28,6 +28,7 @@ type Spec struct {
 	Timing   Timing
 	Gate     Gate
 	Baseline *report.Record
+	Evidence Evidence `json:"-"`
 
 	// CommandLine asks for the same run, without secrets and local paths. HasSecrets says that it lacks some.
 	CommandLine string `json:"-"`

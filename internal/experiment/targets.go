@@ -25,6 +25,8 @@ type Targets struct {
 	FromFiles           bool
 	Manifests           []targets.Probe
 	Selector, Container string
+	// Wide stands for every workload of the namespace, or of all with AllNamespaces. Only audit and lint take those.
+	Wide, AllNamespaces bool `json:"-"`
 	// Headers are set on HTTP probes.
 	Headers []string
 	Overrides
@@ -51,7 +53,9 @@ func (t Targets) validate() error {
 		}
 	}
 	switch urls := lo.CountBy(t.Names, IsURL); {
-	case len(t.Names) == 0 && !t.FromFiles && t.Selector == "":
+	case t.AllNamespaces && (len(t.Names) > 0 || t.FromFiles):
+		return errors.New("-A stands for every live workload, so it cannot go with a name or with -f; -l picks some")
+	case len(t.Names) == 0 && !t.FromFiles && t.Selector == "" && !t.Wide:
 		return errors.New("no target: give -f FILE, a URL, or a live TYPE/NAME such as deploy/api")
 	case urls > 0 && (urls < len(t.Names) || t.FromFiles || t.Selector != ""):
 		return errors.New("give either URLs or workloads as targets, not both")
@@ -70,6 +74,8 @@ type selection struct {
 	siblings []targets.Probe
 	// pod is set where they come from one live workload that has a running pod.
 	pod *cluster.Pod
+	// survey has the live workloads of a command that sends nothing.
+	survey *cluster.Survey
 }
 
 // lookupError says that the targets could not be read from a cluster.
@@ -87,7 +93,7 @@ func (s Spec) selectProbes(ctx context.Context, toSend bool) (selected selection
 	case t.FromFiles:
 		all, err = t.pickFromFiles(s.Site.Namespace)
 	case t.isLive():
-		if all, selected.pod, err = s.findLive(ctx, toSend); err != nil {
+		if all, err = s.findLive(ctx, toSend, &selected); err != nil {
 			err = lookupError{err}
 		}
 	default:
@@ -138,25 +144,39 @@ func (t Targets) pickFromFiles(namespace string) ([]targets.Probe, error) {
 }
 
 // findLive gives the probes of the pod that they are to be sent to, or else those of the workloads' templates.
-func (s Spec) findLive(ctx context.Context, toSend bool) ([]targets.Probe, *cluster.Pod, error) {
+func (s Spec) findLive(ctx context.Context, toSend bool, into *selection) (_ []targets.Probe, err error) {
+	if s.Site.Snapshot != nil {
+		into.pod, err = s.Site.Snapshot.Restore()
+		return into.pod.Probes(), err
+	}
+	if into.survey, err = s.surveyLive(ctx); err != nil {
+		return nil, err
+	}
+	workloads := lo.Filter(into.survey.Workloads, func(w *cluster.Workload, _ int) bool { return len(w.Declared()) > 0 })
+	declared := lo.FlatMap(workloads, func(w *cluster.Workload, _ int) []targets.Probe { return w.Declared() })
+	if len(workloads) != 1 || s.Targets.Wide {
+		return declared, nil
+	}
+	switch into.pod, err = workloads[0].Choose(s.Site.JobPod); {
+	case !toSend:
+		return declared, nil
+	case err != nil:
+		return nil, err
+	default:
+		return into.pod.Probes(), nil
+	}
+}
+
+func (s Spec) surveyLive(ctx context.Context) (*cluster.Survey, error) {
 	client, err := s.Site.Client()
-	if err != nil {
-		return nil, nil, err
+	switch t := s.Targets; {
+	case err != nil:
+		return nil, err
+	case t.Wide:
+		return cluster.SurveyAll(ctx, client.In(lo.Ternary(t.AllNamespaces, "", client.Namespace)), t.Selector)
 	}
 	workloads, err := cluster.Find(ctx, client, s.Targets.query())
-	workloads = slices.DeleteFunc(workloads, func(w *cluster.Workload) bool { return len(w.Declared()) == 0 })
-	declared := lo.FlatMap(workloads, func(w *cluster.Workload, _ int) []targets.Probe { return w.Declared() })
-	if len(workloads) != 1 {
-		return declared, nil, err
-	}
-	switch pod, err := workloads[0].Choose(s.Site.JobPod); {
-	case !toSend:
-		return declared, pod, nil
-	case err != nil:
-		return nil, nil, err
-	default:
-		return pod.Probes(), pod, nil
-	}
+	return cluster.SurveyOf(client, workloads), err
 }
 
 func workloadsOf(probes []targets.Probe) []string {

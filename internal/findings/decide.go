@@ -30,11 +30,15 @@ type Conclusion struct {
 	Kind *Kind
 	// Probe is a probe's id, or empty for the whole run. Place is "file:line".
 	Probe, Place string
+	// Workload, as in "deployment/api", and Namespace may be left empty where they are the probe's or the run's.
+	Workload, Namespace string
 	// Severity is empty for the kind's usual one.
 	Severity Severity
 	// Inferred says that the cause was deduced, and not observed.
 	Inferred                 bool
 	Message, Remedy, Snippet string
+	// Evidence is what a cluster showed, with its age, in a few words.
+	Evidence string
 
 	// Effect is what the evidence does to the verdict by itself. No waiver changes it.
 	Effect Effect
@@ -87,22 +91,41 @@ func Decide(conclusions []Conclusion, policy Policy) Decision {
 	if d.Effect == ToolError {
 		conclusions = slices.DeleteFunc(conclusions, func(c Conclusion) bool { return c.Kind != nil && c.Kind.Source == Samples })
 	}
+	// An error is the cause only of findings on its own probe, or on its workload as a whole.
+	causes := map[subject][]Conclusion{}
+	for _, c := range conclusions {
+		if whole := (subject{"", c.Workload, c.Namespace}); c.Severity == Error {
+			causes[c.subject()] = append(causes[c.subject()], c)
+			causes[whole] = append(causes[whole], c)
+		}
+	}
+	given := map[*Kind]bool{}
 	for _, c := range conclusions {
 		// A finding that is superseded, or given for the whole run already, is left out. Its effect stays.
-		given := c.Probe == "" && c.Effect != ToolError && slices.ContainsFunc(d.Standing, func(other Conclusion) bool { return other.Probe == "" && other.Kind == c.Kind })
-		if given || slices.ContainsFunc(conclusions, c.isSupersededBy) {
+		aboutRun := c.subject() == subject{} && c.Evidence == ""
+		if aboutRun && c.Effect != ToolError && given[c.Kind] || slices.ContainsFunc(causes[c.subject()], c.isSupersededBy) {
 			c.Kind = nil
 		}
+		given[c.Kind] = given[c.Kind] || aboutRun
 		d.Standing = append(d.Standing, c)
 	}
 	slices.SortStableFunc(d.Standing, func(a, b Conclusion) int { return cmp.Compare(b.weight(), a.weight()) })
 	return d
 }
 
-// isSupersededBy says that other is an unwaived error that is the cause of c, or a more severe finding of the same kind.
-func (c Conclusion) isSupersededBy(other Conclusion) bool {
-	return other.Severity == Error && c.Kind != nil && (c.Probe == other.Probe || c.Probe == "") &&
-		(slices.Contains(other.Kind.Supersedes, c.Kind) || other.Kind == c.Kind && c.Severity != Error)
+// subject is what a conclusion is about: a probe, or else a workload, or else the run.
+type subject struct{ probe, workload, namespace string }
+
+func (c Conclusion) subject() subject {
+	if c.Probe != "" {
+		return subject{probe: c.Probe}
+	}
+	return subject{"", c.Workload, c.Namespace}
+}
+
+// isSupersededBy says that an error is the cause of c, or a more severe finding of the same kind.
+func (c Conclusion) isSupersededBy(cause Conclusion) bool {
+	return c.Kind != nil && (slices.Contains(cause.Kind.Supersedes, c.Kind) || cause.Kind == c.Kind && c.Severity != Error)
 }
 
 func (c Conclusion) weight() int {

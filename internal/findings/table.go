@@ -6,6 +6,7 @@ const (
 	fails           = "The probe fails"
 	protectsNothing = "The probe protects nothing"
 	cannotTell      = "The run cannot tell"
+	readByAudit     = "Read from the cluster"
 	readByLint      = "Read by `lint`"
 )
 
@@ -167,6 +168,42 @@ var (
 		Detection: "The Job cannot reach a pod that is Ready",
 		Remedy:    "Let it through the NetworkPolicy or the mesh, or use a port-forward",
 	})
+	RestartedByProbe = row(Kind{
+		ID: "restarted-by-probe", Severity: Error, Source: Environment, Section: readByAudit,
+		Summary: "The real kubelet has restarted the container because of a probe.", Verdict: "error within an hour; then a warning",
+		Detection: "A `Killing` event names the probe. Without one it is inferred, from an exit on a signal and a threshold of failures for each restart",
+		Remedy:    "Sample the pod under its real traffic with the command that the finding gives",
+	})
+	ReadinessFlaps = row(Kind{
+		ID: "readiness-flaps", Severity: Error, Source: Environment, Section: readByAudit,
+		Summary: "The readiness probe has taken a running container out of service.", Verdict: "error within an hour; then a warning",
+		Detection: "It turned unready after it had been ready, or its probe passed before it last turned ready",
+		Remedy:    "Sample the pod under its real traffic with the command that the finding gives",
+	})
+	NeverReady = row(Kind{
+		ID: "never-ready", Severity: Error, Source: Environment, Section: readByAudit,
+		Summary: "The container runs and has not become ready.", Verdict: "error after 2 minutes, or on a 4xx; inconclusive before",
+		Detection: "It is past its startup probe and initial delay, and has not been ready since it started",
+		Remedy:    "Check the probe's port and path. `probebench probe` shows the answer",
+	})
+	OOMKilled = row(Kind{
+		ID: "oom-killed", Severity: Error, Source: Environment, Supersedes: []*Kind{AppExited}, Section: readByAudit,
+		Summary: "The container was killed for want of memory.", Verdict: "error within an hour; then a warning",
+		Detection: "The reason of its last exit is `OOMKilled`",
+		Remedy:    "No probe setting helps. Raise the memory limit, or find what the app holds on to",
+	})
+	Crashing = row(Kind{
+		ID: "crashing", Severity: Error, Source: Environment, Section: readByAudit,
+		Summary: "The container ends, and no probe ends it.", Verdict: "error; a warning once it has run three times as long as it used to",
+		Detection: "It ended sooner than a probe could kill it, or the counters or events show too few failures for a kill",
+		Remedy:    "No probe setting helps. Read its last log",
+	})
+	NotRead = row(Kind{
+		ID: "not-read", Severity: Warning, Source: Environment, Section: readByAudit,
+		Summary: "Evidence is missing.", Verdict: "inconclusive",
+		Detection: "A source could not be read or says nothing of a workload, or what was read does not tell a probe's kill from a crash",
+		Remedy:    "The finding names the permission or flag",
+	})
 	InvalidProbe = row(Kind{
 		ID: "invalid-probe", Severity: Error, Source: Manifest, Section: readByLint,
 		Summary:   "The probe is not valid.",
@@ -196,6 +233,12 @@ var (
 		Summary:   "Liveness trips no later than readiness.",
 		Detection: "Liveness sends the check of readiness, and trips no later",
 		Remedy:    "Raise the threshold of liveness",
+	})
+	NoReadinessProbe = row(Kind{
+		ID: "no-readiness-probe", Severity: Warning, Source: Manifest, Section: readByLint,
+		Summary:   "A Service sends traffic to a container that has no readiness probe.",
+		Detection: "A Service selects a live workload, and the container with its target port has no readiness probe",
+		Remedy:    "Add a readiness probe",
 	})
 	StartupBudget = row(Kind{
 		ID: "startup-budget", Severity: Note, Source: Manifest, Section: readByLint,

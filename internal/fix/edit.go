@@ -32,7 +32,7 @@ func (d *document) retime(s site, to targets.Settings) ([]udiff.Edit, error) {
 	}
 	var edits []udiff.Edit
 	var added []setting
-	for _, change := range changes(s.Settings, to) {
+	for _, change := range changesAt(s, s.Settings, to) {
 		field, stated := probe.Field(change.key)
 		switch {
 		case !stated || field.Merged || probe.Alias:

@@ -183,3 +183,11 @@ func changes(from, to targets.Settings) []setting {
 	old := settingsOf(from)
 	return slices.DeleteFunc(settingsOf(to), func(s setting) bool { return slices.Contains(old, s) })
 }
+
+// changesAt also states the period where Knative allows the other settings only beside it.
+func changesAt(s site, from, to targets.Settings) []setting {
+	if s.TryTimeout > 0 && from != to {
+		from.PeriodSeconds = 0
+	}
+	return changes(from, to)
+}

@@ -101,7 +101,7 @@ func (d *document) containerPatch(adjustments []adjustment) *yaml.Node {
 	entries := []entry{{"name", text(d.sites[adjustments[0].site].Container.Name)}}
 	for _, adjustment := range adjustments {
 		site := d.sites[adjustment.site]
-		probe := entry{site.Role.Field(), mapping(settingEntries(changes(adjustment.from, adjustment.to))...)}
+		probe := entry{site.Role.Field(), mapping(settingEntries(changesAt(site, adjustment.from, adjustment.to))...)}
 		if adjustment.adds {
 			probe = entry{targets.Startup.Field(), d.startupProbe(site, adjustment.to, asApplied)}
 		}
@@ -139,7 +139,7 @@ func (d *document) jsonPatch(adjustments []adjustment) *yaml.Node {
 			add("add", container+targets.Startup.Field(), d.startupProbe(site, adjustment.to, asApplied))
 			continue
 		}
-		for _, change := range changes(adjustment.from, adjustment.to) {
+		for _, change := range changesAt(site, adjustment.from, adjustment.to) {
 			add("add", container+site.Role.Field()+"/"+change.key, number(change.value))
 		}
 	}

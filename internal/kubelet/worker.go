@@ -125,3 +125,10 @@ func ShortestTrip(probes ...targets.Probe) (shortest time.Duration, found bool) 
 	}
 	return shortest, found
 }
+
+// DetectSecondsWithChildren is the longest time to notice a hang for an exec probe whose command has
+// started others. containerd ends only the first at the timeout, and the kubelet waits 2 minutes more for the rest.
+func DetectSecondsWithChildren(s targets.Settings) int {
+	s.TimeoutSeconds += 120
+	return s.DetectSeconds()
+}

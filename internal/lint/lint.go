@@ -4,6 +4,7 @@ package lint
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/probebench/probebench/internal/findings"
 	"github.com/probebench/probebench/report"
@@ -46,7 +47,8 @@ var rules = []func(subject) *findings.Conclusion{
 func check(probe subject) (found []report.Finding) {
 	add := func(c findings.Conclusion, source targets.Source) {
 		found = append(found, report.Finding{
-			ID: report.FindingID(c.Kind.ID), Probe: probe.ID(), Source: source.String(), Severity: report.Severity(cmp.Or(c.Severity, c.Kind.Severity)),
+			ID: report.FindingID(c.Kind.ID), Probe: probe.ID(), Workload: strings.ToLower(probe.Kind) + "/" + probe.Workload, Namespace: probe.Namespace,
+			Source: source.String(), Severity: report.Severity(cmp.Or(c.Severity, c.Kind.Severity)),
 			Basis: report.Observed, Message: c.Message, Remedy: c.Remedy, Snippet: c.Snippet,
 		})
 	}
@@ -103,5 +105,14 @@ func neverCounted(role targets.Role) string {
 		return "the pod never becomes ready"
 	default:
 		return "the container never counts as started"
+	}
+}
+
+// NoReadinessProbe is the finding on a container that gets a Service's traffic and has no such probe.
+func NoReadinessProbe(workload, namespace, container, service string) report.Finding {
+	return report.Finding{
+		ID: report.NoReadinessProbe, Workload: workload, Namespace: namespace, Severity: report.SeverityWarning, Basis: report.Observed,
+		Message: fmt.Sprintf("Service %s sends traffic to container %s, which has no readiness probe. It gets requests before it listens, and while it cannot serve them.", service, container),
+		Remedy:  "Add a readinessProbe that passes once the app can serve.",
 	}
 }

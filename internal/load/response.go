@@ -98,10 +98,10 @@ func (r *responseReader) read() (s status, reusable bool, err error) {
 // readHeader skips the parsing of a header that repeats the last one, as those
 // of a busy server do until the second in their Date changes.
 func (r *responseReader) readHeader() error {
-	if _, err := r.in.Peek(1); err != nil {
+	arrived, err := r.awaitHeader()
+	if err != nil {
 		return err
 	}
-	arrived, _ := r.in.Peek(min(r.in.Buffered(), usualHeaderSize))
 	if len(r.parsed) > 0 && bytes.HasPrefix(arrived, r.parsed) {
 		_, err := r.in.Discard(len(r.parsed))
 		return err
@@ -109,11 +109,33 @@ func (r *responseReader) readHeader() error {
 	r.parsed = r.parsed[:0]
 	end := bytes.Index(arrived, headerEnd)
 	whole := end >= 0 && arrived[0] == 'H'
-	err := r.parseHeader()
+	// fasthttp would wait for ever for the end of a header whose lines end in a bare LF.
+	if end < 0 && hasBlankLine(arrived) {
+		return r.parseAsKubelet()
+	}
+	// net/http would take a header of any size, so it gets only one that has arrived.
+	if err = r.parseHeader(); err != nil && hasBlankLine(arrived) && r.source.err == nil {
+		return r.parseAsKubelet()
+	}
 	if consumed := end + len(headerEnd); err == nil && whole && r.in.Buffered() == len(arrived)-consumed {
 		r.parsed = append(r.parsed, arrived[:consumed]...)
 	}
 	return err
+}
+
+// awaitHeader returns what has arrived, once that holds a whole header, fills the usual buffer, or is no HTTP.
+func (r *responseReader) awaitHeader() (arrived []byte, err error) {
+	for !hasBlankLine(arrived) && len(arrived) < usualHeaderSize && (len(arrived) == 0 || arrived[0] == 'H') {
+		if _, err := r.in.Peek(len(arrived) + 1); err != nil {
+			return nil, err
+		}
+		arrived, _ = r.in.Peek(min(r.in.Buffered(), usualHeaderSize))
+	}
+	return arrived, nil
+}
+
+func hasBlankLine(text []byte) bool {
+	return bytes.Contains(text, []byte("\n\r\n")) || bytes.Contains(text, []byte("\n\n"))
 }
 
 func (r *responseReader) parseHeader() error {
@@ -125,6 +147,28 @@ func (r *responseReader) parseHeader() error {
 		return r.header.Read(r.in)
 	}
 	return err
+}
+
+// parseAsKubelet reads a header that fasthttp refuses with net/http, so that the load takes any reply that a probe does.
+func (r *responseReader) parseAsKubelet() error {
+	response, err := http.ReadResponse(r.in, nil) //nolint:bodyclose // Closing would read the body, which read skips itself.
+	if err != nil {
+		return err
+	}
+	r.header.Reset()
+	r.header.SetStatusCode(response.StatusCode)
+	switch {
+	case len(response.TransferEncoding) > 0:
+		r.header.SetContentLength(chunked)
+	case response.ContentLength < 0:
+		r.header.SetContentLength(untilClose)
+	default:
+		r.header.SetContentLength(int(response.ContentLength))
+	}
+	if response.Close {
+		r.header.SetConnectionClose()
+	}
+	return nil
 }
 
 func (r *responseReader) skip(n int64) error {

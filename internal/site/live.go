@@ -10,6 +10,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/probebench/probebench/internal/audit"
 	"github.com/probebench/probebench/internal/bench"
 	"github.com/probebench/probebench/internal/cluster"
 	"github.com/probebench/probebench/internal/cluster/job"
@@ -27,6 +28,8 @@ type Live struct {
 	Console Console
 	// InClusterCommand is the command line that makes the same run as a Job, for the cases that a tunnel cannot settle.
 	InClusterCommand string
+	// ClosedLoop says that the load's clients each wait for their answer.
+	ClosedLoop bool
 
 	session   *cluster.Session
 	guardOnly []string
@@ -97,11 +100,7 @@ func (s *Live) LoadAddress(podPort int) (host string, port int) { return s.Pod.I
 
 // Connect implements [Site].
 func (s *Live) Connect(ctx context.Context, plan *bench.Plan) (_ context.Context, err error) {
-	options := cluster.Options{
-		KubeletVersion: s.kubeletVersion(s.Pod.KubeletVersion(ctx)), Inside: s.Job != "", Clone: s.Clone, Deadline: Deadline(*plan),
-		InClusterCommand: s.InClusterCommand, Say: s.Console.Say,
-		Probes: lo.FilterMap(plan.Probes, func(p bench.Probe, _ int) (targets.Probe, bool) { return p.Probe, p.Skip == "" }),
-	}
+	options := s.sessionOptions(ctx, plan)
 	s.Console.Say(lo.Ternary(s.Clone, fmt.Sprintf("Cloning pod %s. %s", s.Pod.Name(), cluster.CloneNotice), "Using pod "+s.Pod.Name()))
 	if !s.Clone && len(plan.Stages) > 0 && slices.ContainsFunc(plan.Probes, bench.Probe.IsExec) {
 		s.Console.Say("A live pod's exec probe is sent only once a period, which makes the stages longer. --clone has no such limit.")
@@ -109,11 +108,31 @@ func (s *Live) Connect(ctx context.Context, plan *bench.Plan) (_ context.Context
 	if s.session, ctx, err = s.Pod.Open(ctx, options); err != nil {
 		return nil, err
 	}
+	if s.protects(plan) {
+		plan.Danger = s.session.Danger
+	}
 	for i := range plan.Probes {
 		probe := &plan.Probes[i]
 		probe.Prober, probe.Skip = s.session.Prober(probe.Container.Name), cmp.Or(probe.Skip, s.session.Skip(probe.Probe))
 	}
 	return ctx, nil
+}
+
+// protects says that there is load which must come off before it harms the pod.
+func (s *Live) protects(plan *bench.Plan) bool {
+	return plan.NewLoad != nil && !s.Clone && !s.AllowDisruption
+}
+
+func (s *Live) sessionOptions(ctx context.Context, plan *bench.Plan) cluster.Options {
+	node := s.Pod.Node(ctx)
+	node.KubeletVersion = s.kubeletVersion(node.KubeletVersion)
+	return cluster.Options{
+		Node: node, Inside: s.Job != "" || s.InCluster, Clone: s.Clone, KeepHooks: s.AllowDisruption, Deadline: Deadline(*plan), ClosedLoop: s.ClosedLoop,
+		// Whoever follows a Job watches the memory in its place.
+		WatchMemory:      s.protects(plan) && s.JobPod == "",
+		InClusterCommand: s.InClusterCommand, Say: s.Console.Say,
+		Probes: lo.FilterMap(plan.Probes, func(p bench.Probe, _ int) (targets.Probe, bool) { return p.Probe, p.Skip == "" }),
+	}
 }
 
 // NewLoad implements [Site].
@@ -127,11 +146,10 @@ func (s *Live) NewLoad(ctx context.Context, config load.Config) (bench.Load, err
 
 // AddFacts implements [Site].
 func (s *Live) AddFacts(ctx context.Context, record *report.Record) {
-	facts := s.session.Finish(ctx)
+	facts := s.session.Finish(ctx, record.StartedAt)
 	record.Route, record.Pod, record.Faults = facts.Route, facts.Pod, append(record.Faults, facts.Faults...)
-	if facts.Lost != nil {
-		record.Ended = &report.Ending{At: max(report.MillisOf(facts.LastSeen.Sub(record.StartedAt)), 0), Reason: report.EndTargetLost, Detail: facts.Lost.Error()}
-	}
+	noteLoss(record, facts)
+	s.addHistory(ctx, record)
 	for i, fault := range record.Faults {
 		if fault.ID == report.TunnelFault && s.Job == "" {
 			record.Faults[i].Remedy = "Measure without a tunnel: " + s.InClusterCommand
@@ -141,6 +159,22 @@ func (s *Live) AddFacts(ctx context.Context, record *report.Record) {
 		for _, id := range s.guardOnly {
 			record.Pod.Notes = append(record.Pod.Notes, id+" was watched too, and may be why the load was taken off.")
 		}
+	}
+}
+
+func noteLoss(record *report.Record, facts cluster.Facts) {
+	if facts.Lost != nil {
+		record.Ended = &report.Ending{At: max(report.MillisOf(facts.LastSeen.Sub(record.StartedAt)), 0), Reason: report.EndTargetLost, Detail: facts.Lost.Error()}
+	}
+}
+
+// addHistory reads all of the workload's replicas. It comes last, so that it has what happened during the run too.
+func (s *Live) addHistory(ctx context.Context, record *report.Record) {
+	if record.Command == report.CommandRun {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+		defer cancel()
+		record.History = s.Pod.History(ctx, audit.DefaultSince)
+		record.History.Context = s.Connection.Context()
 	}
 }
 

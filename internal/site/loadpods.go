@@ -5,6 +5,8 @@ import (
 	"os"
 	"path"
 
+	"github.com/samber/lo"
+
 	"github.com/probebench/probebench/internal/bench"
 	"github.com/probebench/probebench/internal/cluster"
 	"github.com/probebench/probebench/internal/cluster/job"
@@ -35,10 +37,9 @@ func (s *loadPods) Connect(ctx context.Context, plan *bench.Plan) (context.Conte
 	if err != nil {
 		return nil, err
 	}
-	spec := job.Spec{Name: o.Job, Namespace: client.Namespace, Image: o.Image, Deadline: Deadline(*plan), Life: job.ShortLife, LoadPods: *o.LoadPods}
-	if live, isLive := s.Site.(*Live); isLive {
-		spec.PullSecrets = live.Pod.PullSecrets()
-	}
+	live, _ := s.Site.(*Live)
+	spec, _ := o.JobSpec(ctx, lo.FromPtr(live).Pod, *plan)
+	spec.Name, spec.Life = o.Job, job.ShortLife
 	// A Job's load pods were created with it.
 	reach, keyOf := cluster.JoinLoadPods, func() ([]byte, error) { return os.ReadFile(path.Join(job.FilesDir, job.KeyFile)) }
 	if o.Job == "" {

@@ -13,6 +13,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/probebench/probebench/internal/bench"
+	"github.com/probebench/probebench/internal/cluster"
 	"github.com/probebench/probebench/internal/cluster/job"
 	"github.com/probebench/probebench/internal/cluster/kube"
 	"github.com/probebench/probebench/internal/load"
@@ -56,12 +57,17 @@ type Options struct {
 	LocalExec      bool
 	Command        []string
 
-	Kubeconfig, Context               string `json:"-"`
+	Connection                        kube.Connection `json:"-"`
 	Namespace, Image                  string
 	InCluster, Clone, AllowDisruption bool
 	LoadPods                          *int
 	// Job is the name of the Job that this process runs in, and JobPod the pod that it is to measure.
 	Job, JobPod string
+	// Snapshot is that pod, for a Job that has no permission to read it.
+	Snapshot *cluster.Snapshot `json:",omitempty"`
+	// These fit the pods of probebench's own image to a namespace. JobOverrides has the contents of its file.
+	JobResources, JobServiceAccount string `json:"-"`
+	JobOverrides                    []byte `json:"-"`
 }
 
 const mostLoadPods = 100
@@ -92,8 +98,11 @@ func (o Options) Validate(live bool) error {
 		return errors.New(lo.Ternary(o.InCluster, "a Job", "--load-pods") + howToGetAnImage)
 	case o.Image != "" && !o.CreatesPods():
 		return errors.New("--image is for --in-cluster and --load-pods; a port-forward needs none")
+	case !o.CreatesPods() && (o.JobResources != "" || o.JobServiceAccount != "" || o.JobOverrides != nil):
+		return errors.New("--job-resources, --job-service-account and --job-overrides are for --in-cluster and --load-pods; a clone has its pod's own spec")
 	}
-	return nil
+	_, _, err := o.jobOptions()
+	return err
 }
 
 // CreatesPods says that pods of probebench's own image do some of the work.
@@ -106,7 +115,7 @@ func (o Options) addressFlag() string {
 
 // Client connects to the cluster.
 func (o Options) Client() (*kube.Client, error) {
-	return kube.Connect(kube.Options{Kubeconfig: o.Kubeconfig, Context: o.Context, Namespace: o.Namespace})
+	return o.Connection.Connect(o.Namespace)
 }
 
 // kubeletVersion is the "major.minor" that was asked for, or else the fallback or the default.

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -82,4 +83,17 @@ func ForShell(word string) string {
 // Join lists names with commas.
 func Join[S ~string](names []S) string {
 	return strings.Join(lo.Map(names, func(name S, _ int) string { return string(name) }), ", ")
+}
+
+// Age writes a length of time in its largest unit that gives at least two, as in "90 s" or "5 h".
+func Age(d time.Duration) string {
+	switch d = max(d, 0); {
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%d s", d/time.Second)
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%d min", d/time.Minute)
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%d h", d/time.Hour)
+	}
+	return fmt.Sprintf("%d days", d/(24*time.Hour))
 }

@@ -50,7 +50,7 @@ var namespaces atomic.Int64
 func newLab(t *testing.T) *lab {
 	t.Helper()
 	name := fmt.Sprintf("test-%d-%d", time.Now().Unix()%100000, namespaces.Add(1))
-	client, err := kube.Connect(kube.Options{Namespace: name})
+	client, err := kube.Connection{}.Connect(name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -60,7 +60,7 @@ func newLab(t *testing.T) *lab {
 		if left := l.leftovers(); len(left) > 0 {
 			t.Errorf("left in the cluster: %v", left)
 		}
-		l.kubectl("", "delete", "deployments,jobs", "--all", "--wait=false")
+		l.kubectl("", "delete", "deployments,statefulsets,jobs", "--all", "--wait=false")
 	})
 	return l
 }
@@ -89,6 +89,8 @@ type app struct {
 	env  string
 	// container holds further keys of the container, above all its probes.
 	container []string
+	// replicas is 1 unless set, and grace likewise.
+	replicas, grace string
 }
 
 func (a app) manifest() string {
@@ -96,21 +98,22 @@ func (a app) manifest() string {
 kind: Deployment
 metadata: {name: %[1]s}
 spec:
+  replicas: %[5]s
   selector: {matchLabels: {app: %[1]s}}
   template:
     metadata: {labels: {app: %[1]s}}
     spec:
-      terminationGracePeriodSeconds: 1
+      terminationGracePeriodSeconds: %[6]s
       securityContext: {runAsNonRoot: true, runAsUser: 1000, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: web
           image: localhost/app
           imagePullPolicy: Never
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
-          env: [{name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}, %s]
-          args: [%s]
-          %s
-`, cmp.Or(a.name, "api"), a.env, a.args, strings.Join(a.container, "\n          "))
+          env: [{name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}, %[2]s]
+          args: [%[3]s]
+          %[4]s
+`, cmp.Or(a.name, "api"), a.env, a.args, strings.Join(a.container, "\n          "), cmp.Or(a.replicas, "1"), cmp.Or(a.grace, "1"))
 }
 
 func probe(role, handler string, settings ...string) string {

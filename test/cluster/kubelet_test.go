@@ -120,6 +120,9 @@ func (p pair) predict(l *lab) outcome {
 	if strings.HasPrefix(p.handler, "exec") {
 		flags = append(flags, "-d", "12s")
 	}
+	if p.handler == tcpSocket(8080) && p.startsIn == 0 {
+		flags = append(flags, "-d", forTCP)
+	}
 	if p.clients > 0 {
 		flags = append(flags, "--load", "http://localhost:8080"+pairLoad, "--concurrency", strconv.Itoa(p.clients))
 	}

@@ -118,6 +118,24 @@ func TestLoadGoesToThePortThatIstioRewrote(t *testing.T) {
 	}
 }
 
+// The app's /agent stands in for Istio's agent, which answers 500 at the timeout.
+func TestAProbeThatIstioRewroteGetsATimeout(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.reserve(inCluster)
+	pod := l.start(app{
+		env:       `{name: ISTIO_KUBE_APP_PROBERS, value: '{"/agent": {"httpGet": {"path": "/?delay=1500ms", "port": 8080}}}'}`,
+		container: []string{probe("liveness", httpGet("/agent"), "periodSeconds: 2", unarmed)},
+	})
+	l.await("the app to listen", func() bool { return listens(pod.Status.PodIP + ":8081") })
+	for _, route := range [][]string{nil, inCluster} {
+		o := l.settle(append([]string{"--failure-threshold", "3", "-d", "8s"}, route...)...).want(report.Fail, report.SlowWhenIdle)
+		if advice := o.Probes[0].Recommended; advice == nil || advice.TimeoutSeconds < 2 {
+			t.Errorf("%v: the advice is %+v", route, advice)
+		}
+	}
+}
+
 func TestAClone(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)

@@ -73,7 +73,7 @@ func (l *lab) settle(flags ...string) outcome {
 		}
 		fmt.Printf("%s runs again: %s\n", l.Name(), o.Summary)
 		// On a slow machine every check looks slow, and is sampled less often.
-		if !slices.Contains(flags, "--stages") {
+		if !slices.Contains(flags, "--stages") && !slices.Contains(flags, forTCP) {
 			flags = slices.Concat(flags, []string{"-d", "18s"})
 		}
 		for _, pod := range l.pods("app=api") {

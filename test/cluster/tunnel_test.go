@@ -10,6 +10,9 @@ import (
 	"github.com/probebench/probebench/report"
 )
 
+// forTCP is a stage that holds enough TCP samples, which a tunnel sends far apart.
+const forTCP = "22s"
+
 // Each case is a way in which kubectl port-forward misleads. The readiness
 // probe meets it, and the liveness probe beside it must not suffer.
 func TestATunnelGivesTheKubeletsAnswer(t *testing.T) {
@@ -25,7 +28,7 @@ func TestATunnelGivesTheKubeletsAnswer(t *testing.T) {
 		"nothing listens for HTTP":    {handler: "httpGet: {port: 9}", finding: report.FailsWhenIdle, text: ":9: connect: connection refused"},
 		"the app resets":              {handler: httpGet("/reset"), finding: report.FailsWhenIdle, text: "connection reset by peer"},
 		"the app closes":              {handler: httpGet("/drop"), finding: report.FailsWhenIdle, text: "EOF"},
-		"the client closes":           {handler: tcpSocket(8080)},
+		"the client closes":           {handler: tcpSocket(8080), flags: []string{"-d", forTCP}},
 		"the client resets":           {handler: httpGet("/large?kB=50")},
 		"the client times out":        {handler: httpGet("/?delay=1500ms"), finding: report.SlowWhenIdle},
 		"a body ends by close":        {handler: httpGet("/ends-by-close")},
@@ -127,4 +130,20 @@ func TestAnAppOnThePodsIPTakesAJob(t *testing.T) {
 	l.run("-d", "2s").want(report.Inconclusive).wantText("--in-cluster")
 	l.run(append(l.as("forwarder", mayRead, mayForward), "-d", "2s")...).want(report.Inconclusive).wantText("--in-cluster")
 	l.settle(slices.Concat(inCluster, []string{"-d", "4s"})...).want(report.Pass)
+}
+
+func TestAListenerForIPv6OnlyNeverPasses(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.deploy("", probe("liveness", "httpGet: {port: 8086}", "periodSeconds: 600"))
+	if o := l.run("-d", "3s"); o.Record == nil || o.Verdict == report.Pass {
+		t.Errorf("exit status %d", o.status)
+	}
+}
+
+func TestAClosedLoopThatTheTunnelSlowsIsInconclusive(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.deploy("", bystander)
+	l.run("--load", "/ends-by-close", "--concurrency", "2", "-d", "5s").want(report.Inconclusive).wantText("holds back the end")
 }

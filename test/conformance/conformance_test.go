@@ -87,7 +87,7 @@ func TestConformance(t *testing.T) {
 		})
 	}
 	_ = group.Wait()
-	fmt.Printf("conformance: %d of %d behaviours agree with Kubernetes v1.37.2\n", agreed.Load(), ran.Load())
+	fmt.Printf("conformance: %d of %d behaviours agree with Kubernetes %s\n", agreed.Load(), ran.Load(), release)
 }
 
 // check gives a behaviour that is about time two more tries on a slower clock,
@@ -116,7 +116,7 @@ func (b behaviour) compare(t *testing.T, timeout time.Duration) string {
 	var theirs observation
 	var both sync.WaitGroup
 	both.Go(func() { theirs = b.settle(theirScene, kubeletProbe(podIP, theirRequest, timeout)) })
-	result, err := prober.Prober{PodIP: podIP, Exec: launch.Exec}.Probe(t.Context(), ourRequest, timeout)
+	result, err := prober.Prober{PodIP: podIP, KubeletVersion: release, Exec: launch.Exec}.Probe(t.Context(), ourRequest, timeout)
 	ours := observation{Outcome: result.Outcome, Message: result.Message}
 	ours.Reason, ours.Event = result.Event(targets.Liveness, "")
 	ours = b.settle(ourScene, ours)

@@ -85,12 +85,16 @@ func grpcBehaviours() []behaviour {
 	unconnected := func(name string, request targets.Request, server server, cause prober.Cause) behaviour {
 		return behaviour{name: name, request: request, server: server, timeout: time.Second, openingOnly: true, want: fails(cause)}
 	}
+	afterADrop := passes
+	if !redials {
+		afterADrop = fails(prober.CauseClosed)
+	}
 	return []behaviour{
 		{name: "gRPC SERVING", request: plain, server: serves(healthy), want: passes},
 		{name: "gRPC over IPv6", request: plain, podIP: "::1", server: serves(healthy), want: passes},
 		{name: "gRPC over TLS", request: tlsOn, server: grpcServer(secure("h2"), healthy), want: passes},
 		{name: "gRPC named service", request: named, server: serves(reports(named.Service, healthpb.HealthCheckResponse_SERVING)), want: passes},
-		{name: "gRPC first connection dropped", request: plain, server: dropsFirstConnection, want: passes},
+		{name: "gRPC first connection dropped", request: plain, server: dropsFirstConnection, openingOnly: !redials, want: afterADrop},
 		{name: "gRPC NOT_SERVING", request: plain, server: serves(reports("", healthpb.HealthCheckResponse_NOT_SERVING)), want: fails(prober.CauseNotServing)},
 		{name: "gRPC UNKNOWN", request: plain, server: serves(reports("", healthpb.HealthCheckResponse_UNKNOWN)), want: fails(prober.CauseNotServing)},
 		{name: "gRPC SERVICE_UNKNOWN", request: plain, server: serves(reports("", healthpb.HealthCheckResponse_SERVICE_UNKNOWN)), want: fails(prober.CauseUnknownService)},

@@ -19,9 +19,7 @@ import (
 	cri "k8s.io/cri-client/pkg"
 	"k8s.io/kubernetes/pkg/probe"
 	execprobe "k8s.io/kubernetes/pkg/probe/exec"
-	grpcprobe "k8s.io/kubernetes/pkg/probe/grpc"
 	httpprobe "k8s.io/kubernetes/pkg/probe/http"
-	tcpprobe "k8s.io/kubernetes/pkg/probe/tcp"
 	"k8s.io/kubernetes/third_party/forked/golang/expansion"
 	utilexec "k8s.io/utils/exec"
 
@@ -69,7 +67,7 @@ func kubeletAttempt(podIP string, request targets.Request, timeout time.Duration
 	case targets.Exec:
 		return execprobe.New().Probe(&runtimeExec{command: kubeletExpand(request.Command, request.Env), timeout: timeout})
 	case targets.GRPC:
-		return grpcprobe.New().Probe(podIP, request.Service, request.Port, timeout, grpcprobe.ProbeOptions{UseTLS: request.TLS})
+		return probeGRPC(podIP, request, timeout)
 	case targets.TCPSocket:
 		number, err := probe.ResolveContainerPort(port, &v1.Container{})
 		if err != nil {
@@ -78,7 +76,7 @@ func kubeletAttempt(podIP string, request targets.Request, timeout time.Duration
 		if request.Host != "" {
 			podIP = request.Host
 		}
-		return tcpprobe.New().Probe(podIP, number, timeout)
+		return probeTCP(podIP, number, timeout)
 	}
 	action := &v1.HTTPGetAction{Host: request.Host, Port: port, Path: request.Path, Scheme: v1.URISchemeHTTP}
 	if request.TLS {

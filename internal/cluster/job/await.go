@@ -17,8 +17,8 @@ const (
 	StartTimeout = 5 * time.Minute
 	// retryWait lets the Job controller make a second try.
 	retryWait = 5 * time.Second
-	// autoscalerWait is the wait for an autoscaler to say that it will add a node.
-	autoscalerWait = 10 * time.Second
+	// autoscalerWait is the wait for an autoscaler to say that it will add a node. It looks every 10 s, and not at the newest pods.
+	autoscalerWait = 45 * time.Second
 )
 
 // permanentReasons are the reasons for which a container waits that do not pass by themselves.
@@ -77,13 +77,18 @@ func stuck(ctx context.Context, client *kube.Client, pod *corev1.Pod, waited tim
 		case waiting == nil || !slices.Contains(permanentReasons, waiting.Reason):
 		case strings.Contains(waiting.Reason, "Image"):
 			return fmt.Errorf("the cluster cannot pull image %s: %s: %s", status.Image, waiting.Reason, waiting.Message)
+		case status.Name == containerName && strings.Contains(waiting.Message, "runAsNonRoot"):
+			return fmt.Errorf("pod %s cannot start: %s; is %s probebench's image, which has a user of its own?", pod.Name, waiting.Message, status.Image)
 		default:
 			return fmt.Errorf("pod %s cannot start: %s: %s", pod.Name, waiting.Reason, waiting.Message)
 		}
 	}
 	for _, condition := range pod.Status.Conditions {
-		if condition.Reason == corev1.PodReasonUnschedulable && waited > autoscalerWait &&
-			lastEvent(ctx, client, pod.Name, "TriggeredScaleUp", "Nominated") == "" {
+		if condition.Reason != corev1.PodReasonUnschedulable || waited < autoscalerWait {
+			continue
+		}
+		// Where events cannot be read, a node may be on its way for as long as pods get to start.
+		if message, err := lastEvent(ctx, client, pod.Name, "TriggeredScaleUp", "Nominated"); message == "" && (err == nil || waited > StartTimeout-retryWait) {
 			return fmt.Errorf("pod %s cannot be scheduled: %s", pod.Name, condition.Message)
 		}
 	}
@@ -91,7 +96,7 @@ func stuck(ctx context.Context, client *kube.Client, pod *corev1.Pod, waited tim
 }
 
 func notAdmitted(ctx context.Context, client *kube.Client, name string) error {
-	message := lastEvent(ctx, client, name, "FailedCreate")
+	message, _ := lastEvent(ctx, client, name, "FailedCreate")
 	// The Job is made before its service account, so its first try may fail.
 	if message == "" || strings.Contains(message, fmt.Sprintf("serviceaccount %q not found", name)) {
 		return nil
@@ -99,14 +104,14 @@ func notAdmitted(ctx context.Context, client *kube.Client, name string) error {
 	return fmt.Errorf("the cluster does not admit the pods of job/%s: %s", name, message)
 }
 
-// lastEvent is empty where there is none, or where events may not be read.
-func lastEvent(ctx context.Context, client *kube.Client, object string, reasons ...string) string {
-	events, _ := kube.List[corev1.Event](ctx, client, kube.Events, kube.Selector{Fields: "involvedObject.name=" + object})
+// lastEvent is the message of the latest event with one of some reasons, or empty.
+func lastEvent(ctx context.Context, client *kube.Client, object string, reasons ...string) (string, error) {
+	events, err := kube.List[corev1.Event](ctx, client, kube.Events, kube.Selector{Fields: "involvedObject.name=" + object})
 	var last corev1.Event
 	for _, event := range events {
 		if slices.Contains(reasons, event.Reason) && !event.LastTimestamp.Before(&last.LastTimestamp) {
 			last = event
 		}
 	}
-	return last.Message
+	return last.Message, err
 }

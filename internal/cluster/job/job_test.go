@@ -9,7 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -30,13 +32,14 @@ func TestABundleHoldsOnlyWhatTheRunNeeds(t *testing.T) {
 	t.Parallel()
 	for want, spec := range map[string]Spec{
 		"jobs":         {},
+		"jobs jobs":    {LoadPods: 1, ServiceAccount: "own", Rules: []rbacv1.PolicyRule{{}}},
 		"jobs secrets": {Files: map[string][]byte{"args": nil}},
 		"jobs secrets jobs roles rolebindings serviceaccounts": {
 			Files: map[string][]byte{KeyFile: nil}, LoadPods: 3, Rules: []rbacv1.PolicyRule{{}},
 		},
 	} {
 		var got []string
-		bundle := Prober(spec)
+		bundle := lo.Must(Prober(spec))
 		for _, object := range bundle {
 			got = append(got, object.Resource.Name)
 		}
@@ -52,20 +55,21 @@ func TestABundleHoldsOnlyWhatTheRunNeeds(t *testing.T) {
 
 func TestYAML(t *testing.T) {
 	t.Parallel()
-	printed, err := Prober(Spec{Name: "p", Image: "i", Deadline: time.Minute, Life: LongLife, Args: []string{"run", "--load=/$(HOME)"}}).YAML()
+	resources, _ := Policy{}.Fit(corev1.ResourceRequirements{}, 1)
+	printed, err := lo.Must(Prober(Spec{Name: "p", Image: "i", Deadline: time.Minute, Life: LongLife, Resources: resources, Args: []string{"run", "--load=/$(HOME)"}})).YAML()
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, want := range []string{
 		"backoffLimit: 0", "activeDeadlineSeconds: 60", "ttlSecondsAfterFinished: 3600", "imagePullPolicy: IfNotPresent",
-		"runAsUser: 65532", "requests:", "--load=/$$(HOME)", `sidecar.istio.io/inject: "false"`,
+		"runAsNonRoot: true", "istio.io/dataplane-mode: none", "requests:", "--load=/$$(HOME)", `sidecar.istio.io/inject: "false"`,
 	} {
 		if !bytes.Contains(printed, []byte(want)) {
 			t.Errorf("no %q in\n%s", want, printed)
 		}
 	}
-	if bytes.Contains(printed, []byte("command:")) {
-		t.Errorf("the Job overrides the image's entrypoint:\n%s", printed)
+	if bytes.Contains(printed, []byte("command:")) || bytes.Contains(printed, []byte("runAsUser")) {
+		t.Errorf("the Job overrides the image's entrypoint or user:\n%s", printed)
 	}
 }
 

@@ -4,7 +4,7 @@
 package job
 
 import (
-	"bytes"
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"path"
@@ -14,9 +14,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/probebench/probebench/internal/cluster/kube"
 )
@@ -35,7 +33,6 @@ const (
 	LongLife = time.Hour
 
 	containerName = "probebench"
-	nonRootUser   = 65532
 )
 
 // Spec describes a run in a cluster.
@@ -43,6 +40,14 @@ type Spec struct {
 	Name, Namespace, Image string
 	// PullSecrets are those of the measured pod, whose registry most likely has the image too.
 	PullSecrets []corev1.LocalObjectReference
+	// Tolerations are the measured pod's too, since all of a cluster's nodes may have a taint.
+	Tolerations []corev1.Toleration
+	Resources   corev1.ResourceRequirements
+	// ServiceAccount is one that exists already. The Job then gets no RBAC of its own.
+	ServiceAccount string
+	Overrides      Overrides
+	// Leased has the Job end soon after the process that follows it.
+	Leased bool
 	// Deadline ends the pods, and Life after that the Job is removed.
 	Deadline, Life time.Duration
 	// Args and Rules are the prober's.
@@ -53,15 +58,6 @@ type Spec struct {
 	// Files go into a Secret. With LoadPods they include [KeyFile].
 	Files    map[string][]byte
 	LoadPods int
-}
-
-// Bundle is a set of objects. The first is a Job, which will own the others.
-type Bundle []Object
-
-// Object is an object and the collection that it belongs in.
-type Object struct {
-	Resource kube.Resource
-	metav1.Object
 }
 
 // Name makes a name for the objects of a run on a workload. It leaves room for
@@ -85,12 +81,14 @@ func UniqueName(workload string) string {
 func (s Spec) LoadName() string { return s.Name + "-load" }
 
 // Prober is the Job that makes a whole run, with all that it needs.
-func Prober(s Spec) Bundle {
+func Prober(s Spec) (Bundle, error) { return s.overridden(s.prober()) }
+
+func (s Spec) prober() Bundle {
 	pod := s.pod(s.Args, nil)
 	// Time to drain the load, remove a clone and write the record.
 	pod.TerminationGracePeriodSeconds = new(int64(60))
 	if len(s.Rules) > 0 {
-		pod.ServiceAccountName, pod.AutomountServiceAccountToken = s.Name, nil
+		pod.ServiceAccountName, pod.AutomountServiceAccountToken = cmp.Or(s.ServiceAccount, s.Name), new(true)
 	}
 	job := s.Job(s.Name, "prober", pod)
 	job.Annotations = map[string]string{"probebench/run": s.Command}
@@ -98,7 +96,7 @@ func Prober(s Spec) Bundle {
 	if s.LoadPods > 0 {
 		bundle = append(bundle, s.loadJob())
 	}
-	if len(s.Rules) == 0 {
+	if len(s.Rules) == 0 || s.ServiceAccount != "" {
 		return bundle
 	}
 	// The account comes last: no pod is admitted without it, so none starts before its rights.
@@ -117,7 +115,22 @@ func Prober(s Spec) Bundle {
 }
 
 // LoadPods is the load pods alone, for a prober outside the cluster.
-func LoadPods(s Spec) Bundle { return append(Bundle{s.loadJob()}, s.secret()...) }
+func LoadPods(s Spec) (Bundle, error) {
+	return s.overridden(append(Bundle{s.loadJob()}, s.secret()...))
+}
+
+func (s Spec) overridden(bundle Bundle) (_ Bundle, err error) {
+	for i, object := range bundle {
+		if job, isJob := object.Object.(*batchv1.Job); isJob {
+			// Istio's ambient mode would put a proxy between these pods and the app.
+			job.Spec.Template.Labels["istio.io/dataplane-mode"] = "none"
+			if bundle[i].Object, err = s.Overrides.apply(job); err != nil {
+				return nil, fmt.Errorf("--job-overrides: %w", err)
+			}
+		}
+	}
+	return bundle, nil
+}
 
 func (s Spec) loadJob() Object {
 	pod := s.pod([]string{LoadPodCommand, path.Join(FilesDir, KeyFile)}, []corev1.KeyToPath{{Key: KeyFile, Path: KeyFile}})
@@ -156,15 +169,12 @@ func (s Spec) Job(name, role string, pod corev1.PodSpec) *batchv1.Job {
 	}
 }
 
-// pod runs probebench within the restricted Pod Security level. It has no CPU
-// limit, since throttling would spoil its timing.
+// pod runs probebench within the restricted Pod Security level. It sets no
+// user, since OpenShift assigns one, and the image has its own.
 func (s Spec) pod(args []string, onlyFiles []corev1.KeyToPath) corev1.PodSpec {
 	container := corev1.Container{
 		Name: containerName, Image: s.Image, ImagePullPolicy: corev1.PullIfNotPresent,
-		Resources: corev1.ResourceRequirements{
-			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("200m"), corev1.ResourceMemory: resource.MustParse("128Mi")},
-			Limits:   corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("1Gi")},
-		},
+		Resources: s.Resources,
 		SecurityContext: &corev1.SecurityContext{
 			AllowPrivilegeEscalation: new(false),
 			ReadOnlyRootFilesystem:   new(true),
@@ -177,12 +187,12 @@ func (s Spec) pod(args []string, onlyFiles []corev1.KeyToPath) corev1.PodSpec {
 	}
 	pod := corev1.PodSpec{
 		AutomountServiceAccountToken: new(false),
+		ServiceAccountName:           s.ServiceAccount,
 		ImagePullSecrets:             s.PullSecrets,
+		Tolerations:                  s.Tolerations,
 		NodeSelector:                 map[string]string{corev1.LabelOSStable: "linux"},
 		SecurityContext: &corev1.PodSecurityContext{
 			RunAsNonRoot:   new(true),
-			RunAsUser:      new(int64(nonRootUser)),
-			RunAsGroup:     new(int64(nonRootUser)),
 			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		},
 	}
@@ -209,30 +219,4 @@ func (s Spec) meta(name string) metav1.ObjectMeta {
 
 func coreType(kind string) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: corev1.SchemeGroupVersion.String(), Kind: kind}
-}
-
-// Describe names each object as kubectl would.
-func (b Bundle) Describe() []string {
-	var names []string
-	for _, object := range b {
-		name := object.Resource.String() + "/" + object.GetName()
-		if job, isJob := object.Object.(*batchv1.Job); isJob && job.Spec.Parallelism != nil {
-			name += fmt.Sprintf(", with parallelism %d", *job.Spec.Parallelism)
-		}
-		names = append(names, name)
-	}
-	return names
-}
-
-// YAML is the bundle for kubectl apply, with the first Job last so that all it needs is there.
-func (b Bundle) YAML() ([]byte, error) {
-	var documents [][]byte
-	for i := range b {
-		document, err := yaml.Marshal(b[(i+1)%len(b)].Object)
-		if err != nil {
-			return nil, err
-		}
-		documents = append(documents, bytes.TrimSuffix(document, []byte("status: {}\n")))
-	}
-	return bytes.Join(documents, []byte("---\n")), nil
 }

@@ -64,9 +64,16 @@ func (e *NoRecordError) Lost() bool {
 // When ctx ends the prober is interrupted, and still reports what it measured.
 // A record comes back beside an error where only the removal failed.
 func Run(ctx context.Context, client *kube.Client, spec Spec, say func(line string)) (record []byte, err error) {
-	created, err := Create(ctx, client, Prober(spec))
+	bundle, err := Prober(spec)
 	if err != nil {
 		return nil, err
+	}
+	created, err := Create(ctx, client, bundle)
+	if err != nil {
+		return nil, err
+	}
+	if spec.Leased {
+		created.Lease(ctx)
 	}
 	defer func() { err = errors.Join(err, created.Remove(ctx)) }()
 

@@ -6,84 +6,29 @@ package kube
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"os"
-	"sync"
+	"strconv"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation"
-	_ "k8s.io/client-go/plugin/pkg/client/auth" // the auth providers that kubectl has
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/klog/v2"
 )
 
-// requestTimeout bounds every call but those that stream. It leaves time for
-// an auth plugin that asks the user something.
-const requestTimeout = time.Minute
-
-// Options are kubectl's flags of the same names.
-type Options struct {
-	Kubeconfig string
-	Context    string
-	Namespace  string
-}
-
-// Client talks to one namespace of one cluster.
+// Client talks to one namespace of one cluster, or lists across all of them if it has none.
 type Client struct {
 	Namespace string
 
-	config *rest.Config
-	rest   *rest.RESTClient
+	config  *rest.Config
+	rest    *rest.RESTClient
+	timeout time.Duration
 }
 
-// silenceLogs is because client-go logs to standard error what it also returns.
-var silenceLogs = sync.OnceFunc(func() { klog.SetLogger(klog.Logger{}) })
-
-// Connect finds the cluster and the namespace as kubectl does, inside a pod
-// too. It sends nothing.
-func Connect(options Options) (*Client, error) {
-	silenceLogs()
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = options.Kubeconfig
-	overrides := &clientcmd.ConfigOverrides{CurrentContext: options.Context}
-	overrides.Context.Namespace = options.Namespace
-	loader := clientcmd.NewInteractiveDeferredLoadingClientConfig(rules, overrides, os.Stdin)
-
-	config, err := loader.ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no cluster is configured: set KUBECONFIG or pass --kubeconfig, or name a manifest with -f")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("kubeconfig: %w", err)
-	}
-	namespace, _, err := loader.Namespace()
-	if err != nil {
-		return nil, fmt.Errorf("kubeconfig: %w", err)
-	}
-	if len(validation.IsDNS1123Label(namespace)) > 0 {
-		return nil, fmt.Errorf("%q is not the name of a namespace", namespace)
-	}
-
-	scheme := runtime.NewScheme()
-	metav1.AddToGroupVersion(scheme, corev1.SchemeGroupVersion)
-	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	config.UserAgent = "probebench"
-	config.WarningHandler = rest.NoWarnings{}
-	// The callers poll at a fixed, low rate, and a wait here would delay their safety checks.
-	config.QPS = -1
-	client, err := rest.UnversionedRESTClientFor(config)
-	if err != nil {
-		return nil, fmt.Errorf("kubeconfig: %w", err)
-	}
-	return &Client{Namespace: namespace, config: config, rest: client}, nil
+// In is the same client in another namespace.
+func (c *Client) In(namespace string) *Client {
+	return &Client{Namespace: namespace, config: c.config, rest: c.rest, timeout: c.timeout}
 }
 
 // Selector narrows a list. Both fields are in kubectl's syntax.
@@ -94,34 +39,52 @@ func Get[T any](ctx context.Context, c *Client, resource Resource, name string) 
 	return decode[T](c.do(ctx, c.rest.Get().AbsPath(resource.path(c.Namespace), name), "get", resource))
 }
 
-// List reads the objects that match.
-func List[T any](ctx context.Context, c *Client, resource Resource, selector Selector) ([]T, error) {
-	request := c.rest.Get().AbsPath(resource.path(c.Namespace))
-	if selector.Labels != "" {
-		request.Param("labelSelector", selector.Labels)
+// pageSize is kubectl's.
+const pageSize = 500
+
+// List reads the objects that match, page by page.
+func List[T any](ctx context.Context, c *Client, resource Resource, selector Selector) (all []T, err error) {
+	for next := ""; ; {
+		request := c.rest.Get().AbsPath(resource.path(c.Namespace)).Param("limit", strconv.Itoa(pageSize))
+		for name, value := range map[string]string{"labelSelector": selector.Labels, "fieldSelector": selector.Fields, "continue": next} {
+			if value != "" {
+				request.Param(name, value)
+			}
+		}
+		page, err := decode[struct {
+			Metadata metav1.ListMeta
+			Items    []T
+		}](c.do(ctx, request, "list", resource))
+		if err != nil {
+			return nil, err
+		}
+		for i := range page.Items {
+			// These are often half of an object, and nothing reads them.
+			if object, hasMeta := any(&page.Items[i]).(metav1.Object); hasMeta {
+				object.SetManagedFields(nil)
+			}
+		}
+		if all, next = append(all, page.Items...), page.Metadata.Continue; next == "" {
+			return all, nil
+		}
 	}
-	if selector.Fields != "" {
-		request.Param("fieldSelector", selector.Fields)
-	}
-	list, err := decode[struct{ Items []T }](c.do(ctx, request, "list", resource))
-	if err != nil {
-		return nil, err
-	}
-	return list.Items, nil
 }
 
 // Create makes an object, and returns the metadata that the server gave it.
 func (c *Client) Create(ctx context.Context, resource Resource, object metav1.Object) (metav1.ObjectMeta, error) {
-	body, err := json.Marshal(object)
-	if err != nil {
-		return metav1.ObjectMeta{}, err
-	}
-	request := c.rest.Post().AbsPath(resource.path(c.Namespace)).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body)
-	created, err := decode[metav1.PartialObjectMetadata](c.do(ctx, request, "create", resource))
+	created, err := decode[metav1.PartialObjectMetadata](c.post(ctx, c.rest.Post(), resource, object))
 	if err != nil {
 		return metav1.ObjectMeta{}, err
 	}
 	return created.ObjectMeta, nil
+}
+
+func (c *Client) post(ctx context.Context, request *rest.Request, resource Resource, object metav1.Object) ([]byte, error) {
+	body, err := json.Marshal(object)
+	if err != nil {
+		return nil, err
+	}
+	return c.do(ctx, request.AbsPath(resource.path(c.Namespace)).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body), "create", resource)
 }
 
 // Patch applies a JSON merge patch.
@@ -148,8 +111,20 @@ func (c *Client) FollowLog(ctx context.Context, pod, container string) (io.ReadC
 	return log, c.explain(err, "get", "pods/log")
 }
 
+// LastLines reads the end of the log of a pod's container.
+func (c *Client) LastLines(ctx context.Context, pod, container string, lines int) ([]byte, error) {
+	request := c.rest.Get().AbsPath(Pods.path(c.Namespace), pod, "log").Param("container", container).Param("tailLines", strconv.Itoa(lines)).Param("limitBytes", "16384")
+	return c.do(ctx, request, "get", PodLogs)
+}
+
+// ProbeMetrics reads a kubelet's probe counters, in Prometheus' text format, through the API server.
+func (c *Client) ProbeMetrics(ctx context.Context, node string) ([]byte, error) {
+	request := c.rest.Get().AbsPath(Nodes.path(""), node, "proxy/metrics/probes").SetHeader("Accept", "text/plain, */*")
+	return c.In("").do(ctx, request, "get", Resource{Name: "nodes/proxy"})
+}
+
 func (c *Client) do(ctx context.Context, request *rest.Request, verb string, resource Resource) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	result := request.Do(ctx)
 	if err := result.Error(); err != nil {

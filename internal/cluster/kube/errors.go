@@ -18,6 +18,9 @@ type PermissionError struct {
 }
 
 func (e *PermissionError) Error() string {
+	if e.Namespace == "" {
+		return fmt.Sprintf("missing permission: %s %s in the whole cluster", e.Verb, e.Resource)
+	}
 	return fmt.Sprintf("missing permission: %s %s in namespace %s", e.Verb, e.Resource, e.Namespace)
 }
 
@@ -25,6 +28,11 @@ func (e *PermissionError) Error() string {
 func IsDenied(err error) bool {
 	_, denied := errors.AsType[*PermissionError](err)
 	return denied
+}
+
+// IsRefused says whether validation, admission or a quota turned an object away.
+func IsRefused(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
 }
 
 // IsNotFound says whether the API server has no such object.
@@ -43,7 +51,7 @@ func (c *Client) explain(err error, verb, resource string) error {
 	case err == nil, errors.Is(err, context.Canceled):
 		return err
 	// Quotas and admission answer 403 too, and their own words are the best.
-	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot "):
+	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot "+verb+" resource "):
 		return &PermissionError{Verb: verb, Resource: resource, Namespace: c.Namespace}
 	case apierrors.IsNotFound(err) && strings.Contains(err.Error(), "could not find the requested resource"):
 		return fmt.Errorf("the cluster has no %s: %w", resource, err)

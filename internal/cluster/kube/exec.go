@@ -60,7 +60,7 @@ func (c *Client) Exec(ctx context.Context, pod, container string, command []stri
 	}
 	socket, socketErr := c.webSocket(ctx, request.URL(), remotecommand.StreamProtocolV5Name, remotecommand.StreamProtocolV4Name)
 	if socketErr != nil {
-		return nil, c.explain(err, "create", "pods/exec")
+		return nil, c.explainUpgrade(err, socketErr, PodExec)
 	}
 	return overWebSocket(socket), nil
 }

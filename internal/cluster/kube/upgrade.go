@@ -3,11 +3,13 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 
 	gorilla "github.com/gorilla/websocket"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,11 +24,22 @@ import (
 func (c *Client) PortForward(ctx context.Context, pod string) (net.Conn, error) {
 	const protocol = portforward.PortForwardProtocolV1Name
 	target := c.rest.Post().AbsPath(Pods.path(c.Namespace), pod, "portforward").URL()
-	if socket, err := c.webSocket(ctx, target, "SPDY/3.1+"+protocol); err == nil {
+	socket, socketErr := c.webSocket(ctx, target, "SPDY/3.1+"+protocol)
+	if socketErr == nil {
 		return portforward.NewTunnelingConnection("probebench", socket), nil
 	}
 	conn, err := c.spdy(ctx, target, protocol)
-	return conn, c.explain(err, "create", "pods/portforward")
+	return conn, c.explainUpgrade(err, socketErr, PodForward)
+}
+
+// explainUpgrade words the failure of both kinds of upgrade. A WebSocket's is a GET, which
+// takes a permission of its own, and behind some proxies it is the only kind that gets through.
+func (c *Client) explainUpgrade(spdyErr, socketErr error, resource Resource) error {
+	err := c.explain(spdyErr, "create", resource.Name)
+	if err != nil && !IsDenied(err) && strings.Contains(socketErr.Error(), " cannot get resource ") {
+		return errors.Join(err, &PermissionError{Verb: "get", Resource: resource.Name, Namespace: c.Namespace})
+	}
+	return err
 }
 
 func (c *Client) webSocket(ctx context.Context, target *url.URL, protocols ...string) (*gorilla.Conn, error) {

@@ -14,18 +14,11 @@ import (
 	"github.com/moby/spdystream"
 )
 
-const (
-	// linger is how long containerd waits, after one side of a connection has
-	// closed, before it tells the other.
-	linger = time.Second
-	// lingerSlack allows for the last bytes being read late.
-	lingerSlack = 250 * time.Millisecond
-)
-
 // conn is a connection to a port in the pod. A pipe stands between its user
 // and the stream, since a stream has no deadlines of its own.
 type conn struct {
 	net.Conn
+	tunnel   *Tunnel
 	remote   net.Addr
 	data     *spdystream.Stream
 	sentData atomic.Bool
@@ -45,7 +38,7 @@ func newConn(link *link, address string, port int, data, status *spdystream.Stre
 	near, far := net.Pipe()
 	// An address that is a name leaves the zero value, which only messages show.
 	remote, _ := netip.ParseAddrPort(address)
-	c := &conn{Conn: near, remote: net.TCPAddrFromAddrPort(remote), data: data, ended: make(chan struct{}), lastRead: time.Now()}
+	c := &conn{Conn: near, tunnel: link.tunnel, remote: net.TCPAddrFromAddrPort(remote), data: data, ended: make(chan struct{}), lastRead: time.Now()}
 	// The errors of the copies are those that the ending explains.
 	go func() {
 		c.ending = link.ending(status, port, &c.sentData)
@@ -77,8 +70,10 @@ func (c *conn) Read(p []byte) (int, error) {
 	case n > 0:
 		c.read, c.lastRead = true, time.Now()
 	case errors.Is(err, io.EOF):
-		if c.heldBack.IsZero() && time.Since(c.lastRead) >= linger-lingerSlack {
-			c.heldBack = time.Now()
+		if c.heldBack.IsZero() && time.Since(c.lastRead) >= c.tunnel.runtime.leastLinger() {
+			if c.heldBack = time.Now(); c.read {
+				c.tunnel.heldBack.Add(1)
+			}
 		}
 		return 0, c.explain("read")
 	}
@@ -128,6 +123,7 @@ func (c *conn) hasRead() bool {
 func (c *conn) lingerBefore(t time.Time) time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	linger := c.tunnel.runtime.linger
 	if c.heldBack.IsZero() || t.Before(c.heldBack.Add(-linger/2)) {
 		return 0
 	}

@@ -2,18 +2,10 @@ package tunnel
 
 import (
 	"context"
-	"errors"
 	"net"
 	"strconv"
-	"syscall"
 	"time"
 )
-
-// refusalWait is how long the runtime gets to report a refusal. A busy node takes longer.
-func (t *Tunnel) refusalWait() time.Duration {
-	const shortest, longest = 400 * time.Millisecond, 2 * time.Second
-	return t.delays.least() + min(max(4*time.Duration(t.slowestRefusal.Load()), shortest), longest)
-}
 
 // Dial connects to the port of address inside the pod. Once the port is known
 // to listen it does not wait for the pod, so that the tunnel adds one round
@@ -35,31 +27,24 @@ func (t *Tunnel) dialListening(ctx context.Context, address string) (*conn, erro
 
 // Knock tries a port that is not known to listen, with a connection that sends
 // nothing. Data for a connection that was refused is never read in the node,
-// and blocks the link for good.
+// and blocks the link for good. It waits for that connection's end, which may have held the app's only worker.
 func (t *Tunnel) Knock(ctx context.Context, address string) error {
 	port, err := portOf(address)
 	if _, listens := t.listening.Load(port); listens || err != nil {
 		return err
 	}
-	conn, err := t.dial(ctx, address)
-	if err != nil {
+	waiting, cancel := context.WithTimeout(ctx, t.delays.least()+t.runtime.linger+time.Second)
+	defer cancel()
+	// A port whose accept queue is full gives no answer, and listens all the same.
+	if err := t.confirm(waiting, address); err != nil && (waiting.Err() == nil || ctx.Err() != nil) {
 		return err
-	}
-	defer conn.Close()
-	knocked := time.Now()
-	select {
-	case <-conn.ended:
-		if errors.Is(conn.ending, syscall.ECONNREFUSED) {
-			t.slowestRefusal.Store(max(t.slowestRefusal.Load(), int64(time.Since(knocked))))
-			return conn.explain("dial")
-		}
-	case <-time.After(t.refusalWait()):
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 	t.listening.Store(port, true)
 	return nil
 }
+
+// TakesAnyPort says that a connection to a port on which nothing listens is not refused, as under CRI-O with Kata.
+func (t *Tunnel) TakesAnyPort(ctx context.Context) bool { return t.Knock(ctx, ":1") == nil }
 
 func (t *Tunnel) dial(ctx context.Context, address string) (*conn, error) {
 	port, err := portOf(address)

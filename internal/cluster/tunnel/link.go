@@ -21,7 +21,7 @@ type link struct {
 	transport net.Conn
 	session   *spdystream.Connection
 	requests  atomic.Int64
-	onRefusal func(port int)
+	tunnel    *Tunnel
 	// refusedPort is set if the link was closed because data met a refusal there.
 	refusedPort atomic.Int32
 	// succeeded is closed after the first try to replace the link.
@@ -31,13 +31,13 @@ type link struct {
 	cause   error
 }
 
-func newLink(transport net.Conn, onRefusal func(port int)) (*link, error) {
+func newLink(transport net.Conn, tunnel *Tunnel) (*link, error) {
 	session, err := spdystream.NewConnection(transport, false)
 	if err != nil {
 		return nil, errors.Join(err, transport.Close())
 	}
 	go session.Serve(spdystream.NoOpStreamHandler)
-	return &link{transport: transport, session: session, onRefusal: onRefusal, succeeded: make(chan struct{})}, nil
+	return &link{transport: transport, session: session, tunnel: tunnel, succeeded: make(chan struct{})}, nil
 }
 
 // close returns the first cause that it was given.
@@ -93,7 +93,7 @@ func (l *link) ending(status io.Reader, port int, sentData *atomic.Bool) error {
 	}
 	ending := endingOf(string(message))
 	if errors.Is(ending, syscall.ECONNREFUSED) {
-		l.onRefusal(port)
+		l.tunnel.listening.Delete(port)
 		if sentData.Load() && l.refusedPort.CompareAndSwap(0, int32(port)) {
 			l.close(errLost)
 		}
@@ -101,15 +101,15 @@ func (l *link) ending(status io.Reader, port int, sentData *atomic.Bool) error {
 	return ending
 }
 
-// endingOf reads a container runtime's message.
+// endingOf reads a container runtime's message, in the words of Linux or of Windows.
 func endingOf(message string) error {
 	lower := strings.ToLower(message)
 	switch {
 	case message == "":
 		return io.EOF
-	case strings.Contains(lower, "connection refused"):
+	case strings.Contains(lower, "connection refused"), strings.Contains(lower, "actively refused"):
 		return syscall.ECONNREFUSED
-	case strings.Contains(lower, "connection reset"), strings.Contains(lower, "broken pipe"):
+	case strings.Contains(lower, "connection reset"), strings.Contains(lower, "broken pipe"), strings.Contains(lower, "forcibly closed"):
 		return syscall.ECONNRESET
 	default:
 		return fault(fmt.Errorf("the tunnel failed inside the node: %s", message))

@@ -24,18 +24,38 @@ type Prober struct {
 
 	// endsByClose holds the fingerprints of requests whose body ends with the connection.
 	endsByClose sync.Map
+	// tcpPorts holds a *tcpPort for each port.
+	tcpPorts sync.Map
+	// holding counts the connections of TCP probes that are open.
+	holding atomic.Int64
 }
 
-// Misses counts late attempts, by whether a stall of the tunnel could explain them.
-type Misses struct{ certain, doubtful atomic.Int64 }
+// Misses counts late attempts, by what could explain them.
+type Misses struct {
+	// A doubtful one met a stall of the tunnel, and a crowded one may have waited behind a TCP probe's connection.
+	certain, doubtful, crowded atomic.Int64
+	unclearConnects            atomic.Int64
+}
+
+// UnclearConnects counts the TCP probes that were taken for passes, and may have been late.
+func (m *Misses) UnclearConnects() int { return int(m.unclearConnects.Load()) }
 
 // InDoubt is the number of misses that the tunnel may have caused, or 0 where
 // the app's own outnumber them.
 func (m *Misses) InDoubt() int {
-	if doubtful := m.doubtful.Load(); doubtful >= m.certain.Load() {
+	switch certain, doubtful := m.certain.Load(), m.doubtful.Load(); {
+	case certain == 0:
+		return int(doubtful + m.crowded.Load())
+	case doubtful >= certain:
 		return int(doubtful)
 	}
 	return 0
+}
+
+// MayHideReset says that the request's answers end by close, on a runtime that would not tell if they ended by a reset.
+func (p *Prober) MayHideReset(request targets.Request) bool {
+	_, endsByClose := p.endsByClose.Load(request.Fingerprint())
+	return endsByClose && p.Tunnel.runtime.hidesResets
 }
 
 // Probe is one pass of the kubelet.
@@ -59,13 +79,13 @@ func (p *Prober) Probe(ctx context.Context, request targets.Request, timeout tim
 	}
 	// The timing is that of the last of up to three tries, so no linger can be placed in it.
 	a.forgetConnections()
-	return a.correct(result)
+	return a.correct(ctx, request, result)
 }
 
 // outwaitLinger makes an attempt that has time to see a connection's end.
 func (p *Prober) outwaitLinger(ctx context.Context, request targets.Request, timeout time.Duration) (prober.Result, bool, error) {
 	// A redirect's body can end by close too.
-	result, err := p.Sample(ctx, request, timeout, timeout+2*linger)
+	result, err := p.Sample(ctx, request, timeout, timeout+2*p.Tunnel.runtime.linger)
 	inTime := err == nil && !result.TimedOut && result.Timing.Finished <= timeout
 	if inTime {
 		p.endsByClose.Store(request.Fingerprint(), true)
@@ -80,7 +100,10 @@ func (p *Prober) Sample(ctx context.Context, request targets.Request, timeout, l
 	if err != nil {
 		return result, err
 	}
-	return a.correct(result)
+	if request.Handler == targets.HTTPGet && result.Outcome.Passed() && a.lingerBefore(result.Timing.Finished) > 0 {
+		p.endsByClose.Store(request.Fingerprint(), true)
+	}
+	return a.correct(ctx, request, result)
 }
 
 // An attempt follows the connections of one probe.
@@ -88,6 +111,8 @@ type attempt struct {
 	*Prober
 	kubelet prober.Prober
 	tcp     bool
+	// crowded says that a TCP probe's connection was open when it began.
+	crowded bool
 	started time.Time
 	timeout time.Duration
 	// delay is what the tunnel is sure to add, and allowance how much longer to wait for that.
@@ -105,9 +130,13 @@ func (p *Prober) newAttempt(ctx context.Context, request targets.Request, timeou
 	a := &attempt{Prober: p, kubelet: p.Kubelet, tcp: request.Handler == targets.TCPSocket, started: time.Now(), timeout: timeout}
 	a.delay = roundTrips(request) * p.Tunnel.delays.least()
 	a.allowance, a.kubelet.Dial = a.delay, a.dial
+	a.crowded = !a.tcp && p.holding.Load() > 0
 	if a.tcp {
-		// A dropped SYN is sent again after a whole second, so the slack hides no miss.
-		a.allowance, a.kubelet.Dial = a.delay+linger-lingerSlack, p.Tunnel.dialConfirmed
+		a.kubelet.Dial = p.dialConfirmed
+	}
+	if a.tcp && !p.Tunnel.runtime.passesClose {
+		// A dropped SYN is sent again after a whole second, so this hides no miss.
+		a.allowance += p.Tunnel.runtime.leastLinger()
 	}
 	return a
 }
@@ -149,8 +178,11 @@ func (a *attempt) forgetConnections() {
 
 // correct takes the tunnel's share out of a result, or returns a fault where
 // the tunnel was silent for so long that the result says nothing.
-func (a *attempt) correct(result prober.Result) (prober.Result, error) {
-	timing := &result.Timing
+func (a *attempt) correct(ctx context.Context, request targets.Request, result prober.Result) (prober.Result, error) {
+	timing, ended := &result.Timing, time.Now()
+	if a.tcp && result.Outcome.Passed() {
+		defer a.noteConnect(ctx, request, timing.Finished)
+	}
 	if result.TimedOut {
 		timing.Finished -= a.allowance
 	} else {
@@ -166,11 +198,13 @@ func (a *attempt) correct(result prober.Result) (prober.Result, error) {
 	if !result.TimedOut && timing.Finished <= a.timeout {
 		return result, nil
 	}
-	switch stall := a.Tunnel.delays.stall(a.started, time.Now()); {
+	switch stall := a.Tunnel.delays.stall(a.started, ended); {
 	case stall >= a.timeout*9/10 && timing.Finished-stall <= 2*a.timeout:
 		return prober.Result{}, fault(fmt.Errorf("the tunnel to the pod stalled for %v or more", a.timeout*9/10))
 	case stall >= a.timeout/10 && timing.Finished-stall <= a.timeout:
 		a.Misses.doubtful.Add(1)
+	case a.crowded && timing.Finished-a.Tunnel.runtime.linger <= a.timeout:
+		a.Misses.crowded.Add(1)
 	default:
 		a.Misses.certain.Add(1)
 	}
@@ -182,15 +216,19 @@ func (a *attempt) appTime(point time.Duration) time.Duration {
 	if point == 0 {
 		return 0
 	}
-	app := point
-	if a.tcp {
-		app = withoutLinger(point)
+	// 0 would mean that the point was not reached.
+	return max(point-a.lingerBefore(point)-a.delay, time.Microsecond)
+}
+
+// lingerBefore is how much of the time up to a point went on the runtime's linger.
+func (a *attempt) lingerBefore(point time.Duration) (total time.Duration) {
+	if runtime := a.Tunnel.runtime; a.tcp && !runtime.passesClose && point > runtime.linger {
+		return runtime.linger
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, conn := range a.conns {
-		app -= conn.lingerBefore(a.started.Add(point))
+		total += conn.lingerBefore(a.started.Add(point))
 	}
-	// 0 would mean that the point was not reached.
-	return max(app-a.delay, time.Microsecond)
+	return total
 }

@@ -56,6 +56,11 @@ func (r *runtime) prober(t *testing.T) *Prober {
 	return &Prober{Tunnel: r.start(t), Kubelet: prober.Prober{PodIP: "pod"}, Misses: new(Misses)}
 }
 
+func (r *runtime) as(version string) *runtime {
+	r.version = version
+	return r
+}
+
 func TestGivesTheKubeletsResult(t *testing.T) {
 	t.Parallel()
 	const refusal = "dial tcp4 127.0.0.1:8080: connect: connection refused"
@@ -67,16 +72,18 @@ func TestGivesTheKubeletsResult(t *testing.T) {
 		cause prober.Cause
 		took  time.Duration
 	}{
-		"just in time":       {func() *runtime { return answering(950*ms, framed, 0) }, httpProbe, prober.Success, "", 950 * ms},
-		"just too late":      {func() *runtime { return answering(1050*ms, framed, 0) }, httpProbe, prober.Failure, "", 1050 * ms},
-		"body ends by close": {func() *runtime { return answering(300*ms, unframed, 0) }, httpProbe, prober.Success, "", 300 * ms},
-		"close comes late":   {func() *runtime { return answering(0, unframed, 1200*ms) }, httpProbe, prober.Discarded, "", 1200 * ms},
-		"HTTP refused":       {func() *runtime { return failing(refusal) }, httpProbe, prober.Failure, prober.CauseRefused, 0},
-		"TCP refused":        {func() *runtime { return failing(refusal) }, tcpProbe, prober.Failure, prober.CauseRefused, 0},
-		"TCP accepted":       {func() *runtime { return connectingAfter(0) }, tcpProbe, prober.Success, "", 0},
-		"TCP reset":          {func() *runtime { return failing("read: connection reset by peer") }, tcpProbe, prober.Success, "", 0},
-		"TCP SYN dropped":    {func() *runtime { return connectingAfter(1001 * ms) }, tcpProbe, prober.Failure, "", 1001 * ms},
-		"TCP queue full":     {func() *runtime { return connectingAfter(time.Minute) }, tcpProbe, prober.Failure, prober.CauseTimeout, 20 * time.Second},
+		"just in time":           {func() *runtime { return answering(950*ms, framed, 0) }, httpProbe, prober.Success, "", 950 * ms},
+		"just too late":          {func() *runtime { return answering(1050*ms, framed, 0) }, httpProbe, prober.Failure, "", 1050 * ms},
+		"body ends by close":     {func() *runtime { return answering(300*ms, unframed, 0) }, httpProbe, prober.Success, "", 300 * ms},
+		"close comes late":       {func() *runtime { return answering(0, unframed, 1200*ms) }, httpProbe, prober.Discarded, "", 1200 * ms},
+		"HTTP refused":           {func() *runtime { return failing(refusal) }, httpProbe, prober.Failure, prober.CauseRefused, 0},
+		"half a second's linger": {func() *runtime { return answering(600*ms, unframed, 0).as("docker://27.1") }, httpProbe, prober.Success, "", 600 * ms},
+		"refused on Windows":     {func() *runtime { return failing("the target machine actively refused it") }, httpProbe, prober.Failure, prober.CauseRefused, 0},
+		"TCP refused":            {func() *runtime { return failing(refusal) }, tcpProbe, prober.Failure, prober.CauseRefused, 0},
+		"TCP accepted":           {func() *runtime { return connectingAfter(0) }, tcpProbe, prober.Success, "", 0},
+		"TCP reset":              {func() *runtime { return failing("read: connection reset by peer") }, tcpProbe, prober.Success, "", 0},
+		"TCP SYN dropped":        {func() *runtime { return connectingAfter(1001 * ms) }, tcpProbe, prober.Failure, "", 1001 * ms},
+		"TCP queue full":         {func() *runtime { return connectingAfter(time.Minute) }, tcpProbe, prober.Failure, prober.CauseTimeout, 20 * time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -181,6 +188,73 @@ func TestAShortStallPutsAMissInDoubt(t *testing.T) {
 		result, err := p.Sample(t.Context(), httpProbe, time.Second, 20*time.Second)
 		if err != nil || result.Timing.Finished <= time.Second || p.Misses.InDoubt() != 1 {
 			t.Errorf("Sample = %+v, %v, with %d in doubt; want one doubtful miss", result, err, p.Misses.InDoubt())
+		}
+	})
+}
+
+func TestTCPSamplesAreFarApartOnlyWhereTheyLinger(t *testing.T) {
+	t.Parallel()
+	for want, app := range map[time.Duration]*runtime{lingeringGap: connectingAfter(0), 0: serving(func(net.Conn) {})} {
+		synctest.Test(t, func(t *testing.T) {
+			p := app.prober(t)
+			if _, err := p.Probe(t.Context(), tcpProbe, time.Second); err != nil || p.LeastGap(tcpProbe) != want || p.LeastGap(httpProbe) != 0 || p.Misses.UnclearConnects() != 0 {
+				t.Errorf("the gap is %v, want %v (%v)", p.LeastGap(tcpProbe), want, err)
+			}
+		})
+	}
+}
+
+func TestADroppedSYNIsNotTakenForALinger(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		var connections atomic.Int64
+		p := (&runtime{accept: func() (func(net.Conn), error) {
+			if connections.Add(1) == 1 {
+				time.Sleep(1010 * ms)
+			}
+			return func(net.Conn) {}, nil
+		}}).prober(t)
+		if _, err := p.Probe(t.Context(), tcpProbe, time.Second); err != nil || p.Misses.UnclearConnects() != 1 {
+			t.Errorf("%d unclear connections, want 1 (%v)", p.Misses.UnclearConnects(), err)
+		}
+	})
+}
+
+func TestAProbeBehindALingeringConnectionIsInDoubt(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		worker := make(chan struct{}, 1)
+		p := serving(func(conn net.Conn) {
+			worker <- struct{}{}
+			defer func() { <-worker }()
+			if _, err := http.ReadRequest(bufio.NewReader(conn)); err == nil {
+				time.Sleep(400 * ms)
+				_, _ = io.WriteString(conn, framed)
+			}
+		}).prober(t)
+		// The knock before the first probe must have left the only worker.
+		wantSuccess(t, p)
+		go func() { _, _ = p.Probe(t.Context(), tcpProbe, time.Second) }()
+		time.Sleep(100 * ms)
+		if result, err := p.Sample(t.Context(), httpProbe, time.Second, 20*time.Second); err != nil || result.Timing.Finished <= time.Second || p.Misses.InDoubt() != 1 {
+			t.Errorf("Sample = %+v, %v, with %d in doubt; want one doubtful miss", result, err, p.Misses.InDoubt())
+		}
+	})
+}
+
+func TestKnowsWhatARuntimeHides(t *testing.T) {
+	t.Parallel()
+	for version, want := range map[string]bool{"containerd://1.6.20": false, "containerd://1.6.22": true, "containerd://1.7.27-k3s1": true, "containerd://2.1.0": false, "cri-o://1.7.9": false, "": false} {
+		synctest.Test(t, func(t *testing.T) {
+			p := answering(0, unframed, 0).as(version).prober(t)
+			if _, err := p.Sample(t.Context(), httpProbe, time.Second, 20*time.Second); err != nil || p.MayHideReset(httpProbe) != want || p.Tunnel.HeldBack() != 1 {
+				t.Errorf("%q may hide a reset: %t, with %d held back (%v)", version, !want, p.Tunnel.HeldBack(), err)
+			}
+		})
+	}
+	synctest.Test(t, func(t *testing.T) {
+		if !serving(func(net.Conn) {}).start(t).TakesAnyPort(t.Context()) || failing("connection refused").start(t).TakesAnyPort(t.Context()) {
+			t.Error("a runtime that dials nothing is not told from one that does")
 		}
 	})
 }

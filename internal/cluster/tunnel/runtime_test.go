@@ -18,6 +18,8 @@ import (
 type runtime struct {
 	// accept plays the app. Its error is what the runtime says on the error stream.
 	accept func() (serve func(net.Conn), err error)
+	// version is the one that its node reports.
+	version string
 	// latency is that of the way back.
 	latency time.Duration
 
@@ -33,7 +35,7 @@ func serving(serve func(net.Conn)) *runtime {
 
 func (r *runtime) start(t *testing.T) *Tunnel {
 	t.Helper()
-	tunnel, err := Open(t.Context(), r.open)
+	tunnel, err := Open(t.Context(), RuntimeOf(r.version), r.open)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -134,7 +136,7 @@ func (r *runtime) forward(data, status *spdystream.Stream) {
 	<-ended
 	select {
 	case <-ended:
-	case <-time.After(linger):
+	case <-time.After(RuntimeOf(r.version).linger):
 	}
 }
 

@@ -32,14 +32,14 @@ type OpenFunc func(ctx context.Context) (net.Conn, error)
 
 // Tunnel is a way to one pod that reopens itself. It is safe for concurrent use.
 type Tunnel struct {
-	delays *delays
-	stop   context.CancelFunc
-	done   chan struct{}
+	runtime Runtime
+	delays  *delays
+	stop    context.CancelFunc
+	done    chan struct{}
 
 	// listening holds the ports that did not refuse their latest connection.
 	listening sync.Map
-	// slowestRefusal is the longest that the runtime has taken to report one.
-	slowestRefusal atomic.Int64
+	heldBack  atomic.Int64
 
 	mu sync.Mutex
 	// link is the latest, and may be closed.
@@ -47,8 +47,8 @@ type Tunnel struct {
 }
 
 // Open returns once the pod's container runtime has answered.
-func Open(ctx context.Context, open OpenFunc) (*Tunnel, error) {
-	t := &Tunnel{delays: newDelays(), done: make(chan struct{})}
+func Open(ctx context.Context, runtime Runtime, open OpenFunc) (*Tunnel, error) {
+	t := &Tunnel{runtime: runtime, delays: newDelays(), done: make(chan struct{})}
 	first, err := t.connect(ctx, open)
 	if err != nil {
 		return nil, err
@@ -68,6 +68,9 @@ func (t *Tunnel) Close() {
 // Delay is the round trip to the pod's container runtime, over the tunnel's life.
 func (t *Tunnel) Delay() report.Latency { return t.delays.latency() }
 
+// HeldBack counts the answers whose end the runtime delayed by its linger.
+func (t *Tunnel) HeldBack() int { return int(t.heldBack.Load()) }
+
 func (t *Tunnel) connect(ctx context.Context, open OpenFunc) (*link, error) {
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
@@ -75,7 +78,7 @@ func (t *Tunnel) connect(ctx context.Context, open OpenFunc) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	link, err := newLink(transport, func(port int) { t.listening.Delete(port) })
+	link, err := newLink(transport, t)
 	if err != nil {
 		return nil, err
 	}

@@ -73,10 +73,10 @@ type Table struct {
 	Rows        []Row
 }
 
-// Row has a cell for each column, or else a Heading that spans them all.
+// Row has a cell for each column, or else a Heading or a Command that spans them all. A command is never wrapped.
 type Row struct {
-	Heading string
-	Cells   []Span
+	Heading, Command string
+	Cells            []Span
 }
 
 // Add appends a row in one tone.

@@ -137,6 +137,9 @@ func (p *page) table(t Table) {
 		if row.Heading != "" {
 			p.printf(`<th class="text" colspan="%d">%s</th>`, len(t.Head), row.Heading)
 		}
+		if row.Command != "" {
+			p.printf(`<td class="text" colspan="%d"><code>%s</code></td>`, len(t.Head), row.Command)
+		}
 		for i, cell := range row.Cells {
 			p.printf(`<td class="%s %s">%s</td>`, align(i), cell.Tone, cell.Text)
 		}

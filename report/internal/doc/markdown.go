@@ -128,6 +128,9 @@ func (m *markdown) table(t Table) {
 		if row.Heading != "" {
 			cells[0] = "**" + inline(row.Heading) + "**"
 		}
+		if row.Command != "" {
+			cells[len(cells)-1] = inline(row.Command)
+		}
 		for i, cell := range row.Cells {
 			if cells[i] = inline(cell.Text); cell.Tone == Bad && cells[i] != "" {
 				cells[i] = "**" + cells[i] + "**"

@@ -150,11 +150,14 @@ func (t *terminal) table(table Table) {
 	}
 
 	for _, row := range rows {
-		if row.Heading != "" {
+		switch {
+		case row.Heading != "":
 			t.hanging("", 0, Span{row.Heading, strong})
-			continue
+		case row.Command != "":
+			t.line(t.paint("$ "+Line(row.Command), Quiet))
+		default:
+			t.row(row.Cells, widths, table.TextColumns)
 		}
-		t.row(row.Cells, widths, table.TextColumns)
 	}
 }
 

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"net"
@@ -19,8 +20,12 @@ import (
 type server struct {
 	workers  chan struct{}
 	onlyFrom string
+	// From started on, calm and stall take turns.
+	started     time.Time
+	stall, calm time.Duration
 
 	mu   sync.Mutex
+	held [][]byte
 	seen seen
 }
 
@@ -35,7 +40,17 @@ type seen struct {
 func (s *server) occupy(work func()) {
 	s.workers <- struct{}{}
 	defer func() { <-s.workers }()
+	if into := time.Since(s.started) % (s.calm + s.stall); into > s.calm {
+		time.Sleep(s.calm + s.stall - into)
+	}
 	work()
+}
+
+// hold takes memory, and never gives it back.
+func (s *server) hold(mebibytes int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.held = append(s.held, bytes.Repeat([]byte{1}, mebibytes<<20))
 }
 
 // ServeHTTP waits for the query's "delay", and then does what the path says.
@@ -61,6 +76,13 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	const unframed = "HTTP/1.0 200 OK\r\n\r\nok\n"
 	switch r.URL.Path {
 	case "/broken":
+		w.WriteHeader(http.StatusInternalServerError)
+	case "/leak":
+		size, _ := strconv.Atoi(r.URL.Query().Get("MiB"))
+		s.hold(size)
+	case "/agent":
+		// As Istio's agent does at the probe's timeout of 1 s.
+		time.Sleep(time.Second)
 		w.WriteHeader(http.StatusInternalServerError)
 	case "/large":
 		size, _ := strconv.Atoi(r.URL.Query().Get("kB"))

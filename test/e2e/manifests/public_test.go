@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/samber/lo"
 	"sigs.k8s.io/yaml"
 )
 
@@ -72,20 +73,31 @@ func TestFixChangesOneTimeoutOfEveryPublicProbe(t *testing.T) {
 			for i, p := range probes {
 				path := save(t, t.TempDir(), file, string(text))
 				diff := output(t, runAdvising(t, p), binary, "fix", "-", "-f", path, "--write")
-				if !timeoutAlone.MatchString(strings.Join(changedLine.FindAllString(diff, -1), "")) {
+				changed := changedLine.FindAllString(diff, -1)
+				// Knative takes a timeout only beside a period.
+				if p.TryTimeout > 0 {
+					if len(changed) == 0 || !strings.HasSuffix(changed[0], " periodSeconds: 10\n") {
+						t.Fatalf("%s: the diff states no period:\n%s", p.ID, diff)
+					}
+					changed = changed[1:]
+				}
+				if !timeoutAlone.MatchString(strings.Join(changed, "")) {
 					t.Errorf("%s: the diff is not of the timeout alone:\n%s", p.ID, diff)
 				}
 				checkOnlyAdvisedChanged(t, probes, lint(t, path, ""), i)
-				checkSameButForTimeouts(t, string(text), path)
+				checkSameButFor(t, lo.Ternary(p.TryTimeout > 0, timeoutsAndPeriods, timeouts), string(text), path)
 			}
 		})
 	}
 }
 
-var timeouts = regexp.MustCompile(`,"timeoutSeconds":\d+`)
+var (
+	timeouts           = regexp.MustCompile(`,"timeoutSeconds":\d+`)
+	timeoutsAndPeriods = regexp.MustCompile(`,"(timeout|period)Seconds":\d+`)
+)
 
-// checkSameButForTimeouts reads the changed documents with kubectl's YAML library.
-func checkSameButForTimeouts(t *testing.T, original, path string) {
+// checkSameButFor reads the changed documents with kubectl's YAML library.
+func checkSameButFor(t *testing.T, settings *regexp.Regexp, original, path string) {
 	t.Helper()
 	fixed, err := os.ReadFile(path)
 	if err != nil {
@@ -105,7 +117,7 @@ func checkSameButForTimeouts(t *testing.T, original, path string) {
 		}
 		old, now := object(before[i]), object(document)
 		advised += strings.Count(now, `"timeoutSeconds":77`)
-		if diff := gocmp.Diff(timeouts.ReplaceAllString(old, ""), timeouts.ReplaceAllString(now, "")); diff != "" {
+		if diff := gocmp.Diff(settings.ReplaceAllString(old, ""), settings.ReplaceAllString(now, "")); diff != "" {
 			t.Error(diff)
 		}
 	}

@@ -1,0 +1,137 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/probebench/probebench/internal/cluster/kube"
+	"github.com/probebench/probebench/report"
+)
+
+// Survey is some live workloads, and what could not be read of them.
+type Survey struct {
+	Workloads []*Workload
+	Unread    []report.Unread
+	// client spans the namespaces of all the workloads.
+	client *kube.Client
+}
+
+// SurveyOf is the survey of workloads that were found by name.
+func SurveyOf(client *kube.Client, workloads []*Workload) *Survey {
+	s := &Survey{Workloads: workloads, client: client}
+	for _, w := range workloads {
+		s.noteUnread(report.EvidencePods, w.unlisted)
+	}
+	return s
+}
+
+func (s *Survey) noteUnread(source report.Evidence, err error) {
+	if err == nil {
+		return
+	}
+	if unread := (report.Unread{Evidence: source, Reason: err.Error()}); !slices.Contains(s.Unread, unread) {
+		s.Unread = append(s.Unread, unread)
+	}
+}
+
+type workloadKey struct {
+	namespace string
+	owner
+}
+
+// SurveyAll lists the workloads of the client's namespace, or of all if it has none. A selector
+// keeps those whose own labels, template or pods match it. It fails only if nothing can be listed.
+func SurveyAll(ctx context.Context, client *kube.Client, selector string) (*Survey, error) {
+	wanted, err := labels.Parse(selector)
+	if err != nil {
+		return nil, err
+	}
+	pods, podsErr := kube.List[corev1.Pod](ctx, client, kube.Pods, kube.Selector{})
+	if podsErr != nil && !kube.IsDenied(podsErr) {
+		return nil, podsErr
+	}
+	s, found, matched := &Survey{client: client}, map[workloadKey]*Workload{}, map[*Workload]bool{}
+	s.noteUnread(report.EvidencePods, podsErr)
+	workloadOf := func(key workloadKey) *Workload {
+		if found[key] == nil {
+			found[key] = &Workload{owner: key.owner, client: client.In(key.namespace)}
+			s.Workloads = append(s.Workloads, found[key])
+		}
+		return found[key]
+	}
+	for _, k := range lo.Filter(kinds, func(k kind, _ int) bool { return k.listed != never }) {
+		objects, err := kube.List[object](ctx, client, k.resource, kube.Selector{})
+		s.noteUnread(report.EvidenceWorkloads, lo.Ternary(k.listed == ifPossible && (kube.IsDenied(err) || kube.IsNotFound(err)), nil, err))
+		for _, o := range objects {
+			if template := o.template(); template != nil {
+				w := workloadOf(workloadKey{o.Namespace, owner{k.name, o.Name}})
+				w.template, matched[w] = template, wanted.Matches(labels.Set(o.Labels)) || wanted.Matches(labels.Set(template.Labels))
+			}
+		}
+	}
+	for _, pod := range lo.Reject(pods, func(pod corev1.Pod, _ int) bool { return hasEnded(&pod) }) {
+		key := workloadKey{pod.Namespace, cronJobOf(&pod)}
+		if found[key] == nil {
+			key.owner = ownerOf(&pod)
+		}
+		w := workloadOf(key)
+		w.pods, matched[w] = append(w.pods, pod), matched[w] || wanted.Matches(labels.Set(pod.Labels))
+	}
+	if len(s.Workloads) == 0 && len(s.Unread) > 0 {
+		return nil, errors.Join(lo.Map(s.Unread, func(u report.Unread, _ int) error { return errors.New(u.Reason) })...)
+	}
+	s.Workloads = slices.DeleteFunc(s.Workloads, func(w *Workload) bool { return !matched[w] })
+	return s, nil
+}
+
+// Exposed is a container that gets a Service's traffic, and has no readiness probe.
+type Exposed struct{ Workload, Namespace, Container, Service string }
+
+// Exposed lists such containers of the survey's workloads.
+func (s *Survey) Exposed(ctx context.Context) (all []Exposed) {
+	services, err := kube.List[corev1.Service](ctx, s.client, kube.Services, kube.Selector{})
+	s.noteUnread(report.EvidenceServices, err)
+	byNamespace := lo.GroupBy(services, func(service corev1.Service) string { return service.Namespace })
+	for _, w := range s.Workloads {
+		template := w.next()
+		for i := range byNamespace[w.client.Namespace] {
+			service := &byNamespace[w.client.Namespace][i]
+			if len(service.Spec.Selector) == 0 || service.Spec.PublishNotReadyAddresses || !labels.ValidatedSetSelector(service.Spec.Selector).Matches(labels.Set(template.Labels)) {
+				continue
+			}
+			if name := unprobedTarget(service, &template.Spec); name != "" {
+				all = append(all, Exposed{w.String(), w.client.Namespace, name, service.Name})
+			}
+		}
+	}
+	return lo.UniqBy(all, func(e Exposed) [3]string { return [3]string{e.Workload, e.Namespace, e.Container} })
+}
+
+// unprobedTarget names the container that a Service leads to, if no readiness probe guards it.
+// A port need not be declared, and one container's probe can check another's port.
+func unprobedTarget(service *corev1.Service, pod *corev1.PodSpec) string {
+	containers := slices.Concat(pod.Containers, pod.InitContainers)
+	declares := func(c corev1.Container) bool {
+		return slices.ContainsFunc(service.Spec.Ports, func(exposed corev1.ServicePort) bool {
+			target := cmp.Or(exposed.TargetPort, intstr.FromInt32(exposed.Port))
+			return slices.ContainsFunc(c.Ports, func(own corev1.ContainerPort) bool {
+				return target == intstr.FromInt32(own.ContainerPort) || target == intstr.FromString(own.Name)
+			})
+		})
+	}
+	hasProbe := func(c corev1.Container) bool { return c.ReadinessProbe != nil && !slices.Contains(meshProxies, c.Name) }
+	switch targeted := lo.Filter(containers, func(c corev1.Container, _ int) bool { return declares(c) }); {
+	case len(targeted) > 0 && !slices.ContainsFunc(targeted, hasProbe):
+		return targeted[0].Name
+	case !slices.ContainsFunc(containers, hasProbe):
+		return lo.FirstOrEmpty(containers).Name
+	}
+	return ""
+}
