@@ -53,7 +53,12 @@ func SurveyAll(ctx context.Context, client *kube.Client, selector string) (*Surv
 	if err != nil {
 		return nil, err
 	}
-	pods, podsErr := kube.List[corev1.Pod](ctx, client, kube.Pods, kube.Selector{})
+	var pods []*corev1.Pod
+	podsErr := kube.Each(ctx, client, kube.Pods, kube.Selector{}, func(pod *corev1.Pod) {
+		if !hasEnded(pod) {
+			pods = append(pods, slim(pod))
+		}
+	})
 	if podsErr != nil && !kube.IsDenied(podsErr) {
 		return nil, podsErr
 	}
@@ -76,19 +81,32 @@ func SurveyAll(ctx context.Context, client *kube.Client, selector string) (*Surv
 			}
 		}
 	}
-	for _, pod := range lo.Reject(pods, func(pod corev1.Pod, _ int) bool { return hasEnded(&pod) }) {
-		key := workloadKey{pod.Namespace, cronJobOf(&pod)}
+	for _, pod := range pods {
+		key := workloadKey{pod.Namespace, cronJobOf(pod)}
 		if found[key] == nil {
-			key.owner = ownerOf(&pod)
+			key.owner = ownerOf(pod)
 		}
 		w := workloadOf(key)
-		w.pods, matched[w] = append(w.pods, pod), matched[w] || wanted.Matches(labels.Set(pod.Labels))
+		w.pods, matched[w] = append(w.pods, *pod), matched[w] || wanted.Matches(labels.Set(pod.Labels))
 	}
 	if len(s.Workloads) == 0 && len(s.Unread) > 0 {
 		return nil, errors.Join(lo.Map(s.Unread, func(u report.Unread, _ int) error { return errors.New(u.Reason) })...)
 	}
 	s.Workloads = slices.DeleteFunc(s.Workloads, func(w *Workload) bool { return !matched[w] })
 	return s, nil
+}
+
+// slim drops the bulk of a pod, which no rule reads.
+func slim(pod *corev1.Pod) *corev1.Pod {
+	pod.ManagedFields, pod.Annotations = nil, lo.PickByKeys(pod.Annotations, []string{corev1.MirrorPodAnnotationKey})
+	pod.Spec.Volumes, pod.Spec.Affinity, pod.Spec.Tolerations = nil, nil, nil
+	for _, containers := range [][]corev1.Container{pod.Spec.Containers, pod.Spec.InitContainers} {
+		for i, c := range containers {
+			originals, _ := lo.Find(c.Env, func(v corev1.EnvVar) bool { return v.Name == istioOriginals })
+			containers[i].Env, containers[i].VolumeMounts, containers[i].Args, containers[i].Command = []corev1.EnvVar{originals}, nil, nil, nil
+		}
+	}
+	return pod
 }
 
 // Exposed is a container that gets a Service's traffic, and has no readiness probe.

@@ -82,11 +82,10 @@ func (e *prepared) check(ctx context.Context) (string, error) {
 		refusals = append(refusals, more...)
 	}
 	switch {
-	case len(refusals) == 0 && unchecked != nil:
-		return "Permissions and admission were not all checked: " + unchecked.Error(), nil
 	case len(refusals) == 0:
-		return "The API server grants the permissions, and admits what would be created.", nil
-	case slices.ContainsFunc(bundle, func(o job.Object) bool { return o.Resource == kube.Roles }) && client.Permits(ctx, "create", kube.Roles, "") != nil:
+		return lo.Ternary(unchecked == nil, "The API server grants the permissions, and admits what would be created.",
+			fmt.Sprintf("Permissions and admission were not all checked: %v.", unchecked)), nil
+	case unchecked == nil && slices.ContainsFunc(bundle, func(o job.Object) bool { return o.Resource == kube.Roles }) && client.Permits(ctx, "create", kube.Roles, "") != nil:
 		refusals = append(refusals, "(a Job needs a Role only for exec probes, --clone or --load-pods; give --job-service-account, or leave out --in-cluster)")
 	}
 	return "", errors.New(words.Indented("the cluster would refuse this run:", refusals))

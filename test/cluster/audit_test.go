@@ -95,9 +95,6 @@ func TestAuditNamesEachFault(t *testing.T) {
 	for _, fault := range faults {
 		want["deployment/"+fault.name] = fault.want
 	}
-	counted := func(name string) bool {
-		return slices.ContainsFunc(faults, func(f fault) bool { return f.needsCounters && "deployment/"+f.name == name })
-	}
 
 	for _, reader := range []struct {
 		name        string
@@ -109,17 +106,7 @@ func TestAuditNamesEachFault(t *testing.T) {
 		l.await("every fault to show to "+reader.name, func() bool {
 			time.Sleep(2 * time.Second)
 			o = l.audit(reader.flags...)
-			shown := true
-			for name, id := range want {
-				found := o.findingsOn(name)
-				for _, f := range found {
-					if f.ID != id && (f.Severity == report.SeverityError || !slices.Contains(passing, f.ID)) {
-						t.Fatalf("%s is told of %s: %s: %s", reader.name, name, f.ID, f.Message)
-					}
-				}
-				shown = shown && (id == "" || counted(name) && !reader.hasCounters || slices.ContainsFunc(found, func(f report.Finding) bool { return f.ID == id }))
-			}
-			return shown
+			return o.showsEach(want, reader.hasCounters)
 		})
 		unread := slices.ContainsFunc(o.findingsOn(""), func(f report.Finding) bool { return f.ID == report.NotRead })
 		if o.want(report.Fail); unread == reader.hasCounters || len(o.History.Workloads) != len(want) || want[o.History.Workloads[0].Name] != report.KilledDuringStartup {
@@ -140,6 +127,23 @@ func TestAuditNamesEachFault(t *testing.T) {
 	if all := l.audit("-A"); !slices.ContainsFunc(all.Findings, func(f report.Finding) bool { return f.Namespace == l.client.Namespace }) {
 		t.Error("-A leaves the namespace out")
 	}
+}
+
+// showsEach says whether each workload has its finding yet, and ends the test if one has another.
+func (o outcome) showsEach(want map[string]report.FindingID, hasCounters bool) bool {
+	o.lab.Helper()
+	shown := true
+	for name, id := range want {
+		found := o.findingsOn(name)
+		for _, f := range found {
+			if f.ID != id && (f.Severity == report.SeverityError || !slices.Contains(passing, f.ID)) {
+				o.lab.Fatalf("%s has %s: %s", name, f.ID, f.Message)
+			}
+		}
+		hidden := !hasCounters && slices.ContainsFunc(faults, func(f fault) bool { return f.needsCounters && "deployment/"+f.name == name })
+		shown = shown && (id == "" || hidden || slices.ContainsFunc(found, func(f report.Finding) bool { return f.ID == id }))
+	}
+	return shown
 }
 
 // passing are the warnings that are true of any workload for a while: as it starts, or until its fault has tripped a probe.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
+	"regexp"
 	"time"
 
 	"google.golang.org/grpc"
@@ -77,6 +78,9 @@ func (d *dropFirst) Accept() (net.Conn, error) {
 	return d.Accept()
 }
 
+// howItBroke depends on whether the client writes or reads first.
+var howItBroke = regexp.MustCompile(`(connection error: desc = |write tcp ).*$`)
+
 func grpcBehaviours() []behaviour {
 	plain, tlsOn := targets.Request{Handler: targets.GRPC}, targets.Request{Handler: targets.GRPC, TLS: true}
 	named := targets.Request{Handler: targets.GRPC, Service: "shop.Orders"}
@@ -94,7 +98,7 @@ func grpcBehaviours() []behaviour {
 		{name: "gRPC over IPv6", request: plain, podIP: "::1", server: serves(healthy), want: passes},
 		{name: "gRPC over TLS", request: tlsOn, server: grpcServer(secure("h2"), healthy), want: passes},
 		{name: "gRPC named service", request: named, server: serves(reports(named.Service, healthpb.HealthCheckResponse_SERVING)), want: passes},
-		{name: "gRPC first connection dropped", request: plain, server: dropsFirstConnection, openingOnly: !redials, want: afterADrop},
+		{name: "gRPC first connection dropped", request: plain, server: dropsFirstConnection, openingOnly: !redials, racy: howItBroke, want: afterADrop},
 		{name: "gRPC NOT_SERVING", request: plain, server: serves(reports("", healthpb.HealthCheckResponse_NOT_SERVING)), want: fails(prober.CauseNotServing)},
 		{name: "gRPC UNKNOWN", request: plain, server: serves(reports("", healthpb.HealthCheckResponse_UNKNOWN)), want: fails(prober.CauseNotServing)},
 		{name: "gRPC SERVICE_UNKNOWN", request: plain, server: serves(reports("", healthpb.HealthCheckResponse_SERVICE_UNKNOWN)), want: fails(prober.CauseUnknownService)},

@@ -42,8 +42,16 @@ func Get[T any](ctx context.Context, c *Client, resource Resource, name string) 
 // pageSize is kubectl's.
 const pageSize = 500
 
-// List reads the objects that match, page by page.
+// List reads the objects that match.
 func List[T any](ctx context.Context, c *Client, resource Resource, selector Selector) (all []T, err error) {
+	if err := Each(ctx, c, resource, selector, func(object *T) { all = append(all, *object) }); err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// Each visits the objects that match, and holds only a page of them at a time.
+func Each[T any](ctx context.Context, c *Client, resource Resource, selector Selector, visit func(*T)) error {
 	for next := ""; ; {
 		request := c.rest.Get().AbsPath(resource.path(c.Namespace)).Param("limit", strconv.Itoa(pageSize))
 		for name, value := range map[string]string{"labelSelector": selector.Labels, "fieldSelector": selector.Fields, "continue": next} {
@@ -53,19 +61,18 @@ func List[T any](ctx context.Context, c *Client, resource Resource, selector Sel
 		}
 		page, err := decode[struct {
 			Metadata metav1.ListMeta
-			Items    []T
+			Items    []*T
 		}](c.do(ctx, request, "list", resource))
 		if err != nil {
-			return nil, err
+			return err
 		}
-		for i := range page.Items {
-			// These are often half of an object, and nothing reads them.
-			if object, hasMeta := any(&page.Items[i]).(metav1.Object); hasMeta {
-				object.SetManagedFields(nil)
+		for _, object := range page.Items {
+			if object != nil {
+				visit(object)
 			}
 		}
-		if all, next = append(all, page.Items...), page.Metadata.Continue; next == "" {
-			return all, nil
+		if next = page.Metadata.Continue; next == "" {
+			return nil
 		}
 	}
 }
