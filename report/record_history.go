@@ -44,7 +44,7 @@ type Workload struct {
 	Namespace string `json:"namespace"`
 	// Unnamed says that its type is none that TYPE/NAME takes, so that commands name one of its pods.
 	Unnamed bool `json:"unnamed,omitempty"`
-	// Pods counts those that have not ended, whether or not their containers have begun.
+	// Pods counts those that have not ended, whether or not their containers have begun, and those that a probe ended.
 	Pods int `json:"pods"`
 	// Verdict is set by an audit.
 	Verdict Verdict `json:"verdict,omitempty"`
@@ -71,6 +71,8 @@ type ContainerHistory struct {
 	PodReady     bool      `json:"podReady"`
 	ReadyChanged time.Time `json:"readyChanged,omitzero"`
 	LastExit     *Exit     `json:"lastExit,omitempty"`
+	// LastStart is the latest event of its start. It shows how far the pod's events go.
+	LastStart time.Time `json:"lastStart,omitzero"`
 	// LastStop is when the kubelet last stopped it for another reason than a probe.
 	LastStop time.Time `json:"lastStop,omitzero"`
 

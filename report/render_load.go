@@ -40,7 +40,7 @@ func loadSection(r *Record) []doc.Block {
 	}
 	for _, stage := range r.Stages {
 		if stage.Stopped != "" {
-			facts.Add("Stopped", fmt.Sprintf("after %s, before the real kubelet could act: %s", stage.Length(), stage.Stopped.clause()))
+			facts.Add("Stopped", fmt.Sprintf("after %s, to protect the live pod: %s", stage.Length(), stage.Stopped.clause()))
 		}
 	}
 	section.Add(facts)
@@ -78,10 +78,10 @@ func (l Latency) sentence() string {
 }
 
 func (s StopReason) clause() string {
-	if s == StopBacklog {
-		return "the app's queue had grown too long"
-	}
-	return "a probe was failing"
+	return cmp.Or(map[StopReason]string{
+		StopProbeFailing: "a probe was failing", StopBacklog: "the app's queue had grown too long",
+		StopMemory: "its memory was near the limit", StopExit: "a container had ended",
+	}[s], string(s))
 }
 
 func (t LoadTarget) name() string { return strings.TrimSpace(t.Method + " " + t.URL) }

@@ -160,6 +160,14 @@ func TestEventsAreTheKubelets(t *testing.T) {
 	}
 }
 
+func TestACheckThatOnlyEverFailedIsNoSlowStart(t *testing.T) {
+	t.Parallel()
+	record := usual().stage(report.StageColdStart, 120, answers(404)).judged()
+	if record.Verdict == report.Pass || slices.Contains(findingsOf(record), report.KilledDuringStartup) {
+		t.Errorf("%s, %q", record.Verdict, findingsOf(record))
+	}
+}
+
 func TestSlowStart(t *testing.T) {
 	liveness := targets.DefaultSettings()
 	liveness.InitialDelaySeconds = 60

@@ -112,5 +112,5 @@ func silenceLeftOut(p *probe) []conclusion {
 	if paced || p.failing || len(p.raw) == 0 || p.Role == targets.Startup || p.run.Ended != nil || p.stream.Gap.Duration() >= p.Settings.Period() {
 		return nil
 	}
-	return []conclusion{{Note: "No probe was sent after a silence of one period, since --idle is shorter than that. A check that is slow only after one would pass."}}
+	return []conclusion{{Note: "No probe was sent after a silence of one period, so a check that is slow only after one would pass. --idle sets the silence."}}
 }

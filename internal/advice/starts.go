@@ -121,11 +121,18 @@ func (p *probe) longestStart() report.Millis {
 
 // stillStarting says that an app which probebench started had not yet answered at all.
 func (p *probe) stillStarting() bool {
-	last := lo.LastOrEmpty(p.idle())
-	return lo.FromPtr(p.run.Ended).Reason == report.EndNeverReady && p.neverPassed() && (last.CutOff || last.Cause == prober.CauseRefused)
+	return lo.FromPtr(p.run.Ended).Reason == report.EndNeverReady && p.neverPassed() && endsUnanswered(p.idle())
+}
+
+func endsUnanswered(t timeline) bool {
+	last := lo.LastOrEmpty(t)
+	return last.CutOff || last.Cause == prober.CauseRefused
 }
 
 // killedDuringStartup reports whether a replayed start ends in a kill. It is false for a probe that never passes on the running app either.
 func (p *probe) killedDuringStartup() bool {
+	if !p.raw.anyPassed() && !endsUnanswered(p.raw) {
+		return false
+	}
 	return slices.ContainsFunc(p.Starts, func(start report.StartResult) bool { return start.KillShare > 0 }) && (!p.neverPassed() || p.stillStarting())
 }

@@ -27,7 +27,7 @@ type facts struct {
 // up is a container that started, and was ready 5 s later.
 func up(since int, roles ...targets.Role) facts {
 	f := facts{ContainerHistory: report.ContainerHistory{
-		Pod: "api-1", Container: "web", PodStarted: ago(since), RunningSince: ago(since), Started: true, Ready: true, PodReady: true, ReadyChanged: ago(since - 5),
+		Pod: "api-1", Container: "web", PodStarted: ago(since), RunningSince: ago(since), LastStart: ago(since), Started: true, Ready: true, PodReady: true, ReadyChanged: ago(since - 5),
 	}}
 	for _, role := range roles {
 		f.Probes = append(f.Probes, report.ProbeHistory{Role: role, Settings: targets.DefaultSettings(), GraceSeconds: 30})
@@ -76,6 +76,12 @@ func (f facts) readiness(ready bool, changed int) facts {
 
 func (f facts) withoutEvents() facts {
 	f.noEvents = true
+	return f.eventsLost()
+}
+
+// eventsLost is for events that could be listed, but were dropped or have expired.
+func (f facts) eventsLost() facts {
+	f.LastStart = time.Time{}
 	return f
 }
 
@@ -109,25 +115,35 @@ func TestEachFaultAndItsTwin(t *testing.T) {
 		"healthy":                       {up(3000, live, ready).counted(300, 0, report.Bucket{UpTo: 5, Count: 300}).with(func(f *facts) { f.Probes[1].Counters = f.Probes[0].Counters }), ""},
 		"refused as it started":         {up(600, live).missed(refused, 2, 595, 585).counted(58, 2), ""},
 		"killed in a stall":             {up(60, live).restarted(6, 200, 0, "Completed").killed(61).missed(timeout, 18, 1100, 61), "error restarted-by-probe"},
-		"killed hours ago":              {up(9000, live).restarted(1, 9000, 137, "Error").counted(1800, 3), "warning restarted-by-probe inferred"},
+		"killed hours ago":              {up(9000, live).restarted(1, 9000, 137, "Error").counted(1800, 5), "warning restarted-by-probe inferred"},
+		"or only slow to start":         {up(9000, live).restarted(1, 9000, 137, "Error").counted(1800, 4), "warning not-read"},
+		"ended by hand":                 {up(100, live).restarted(1, 200, 0, "Completed").missed(refused, 4, 295, 85).counted(26, 4), "error crashing"},
+		"the same, with events lost":    {up(100, live).restarted(1, 200, 0, "Completed").missed(refused, 4, 295, 85).counted(26, 4).eventsLost(), "warning not-read"},
+		"killed, with events lost":      {up(100, live).restarted(1, 200, 137, "Error").eventsLost(), "warning not-read"},
+		"killed as it starts, for long": {up(3, live).restarted(13, 28, 143, "Error").with(func(f *facts) { f.Probes[0].Kills, f.Probes[0].LastKill = 6, ago(200) }).missed(refused, 9, 360, 300).eventsLost(), "error killed-during-startup inferred"},
+		"killed for the one before":     {up(300, live).restarted(2, 18, 0, "Completed").killed(315).missed(refused, 3, 340, 315), "error restarted-by-probe"},
+		"its shell lacks the program":   {up(9, live).restarted(3, 28, 143, "Error").killed(10).missed(refused, 9, 90, 10).with(func(f *facts) { f.Probes[0].Misses[0].Cause = prober.CauseCannotStart }), "error restarted-by-probe"},
+		"killed, and never restarted":   {up(9, live).restarted(0, 200, 2, "Error").missed(timeout, 3, 31, 10).backingOff().with(func(f *facts) { f.LastStop = ago(10) }), "error restarted-by-probe inferred"},
+		"passes, and then is refused":   {up(60, live).restarted(4, 32, 143, "Error").killed(61).missed(refused, 12, 170, 61).counted(5, 12).backingOff(), "error restarted-by-probe"},
+		"its postStart hook fails":      {up(9, live).restarted(3, 28, 0, "Completed").backingOff().with(func(f *facts) { f.LastStop = ago(9) }), "error crashing"},
 		"killed last week":              {up(700_000, live).restarted(1, 9000, 137, "Error").counted(70_000, 3), ""},
 		"being killed":                  {up(500, live).killed(5).missed(timeout, 3, 25, 5), "error restarted-by-probe"},
 		"killed as it starts":           {up(60, live).restarted(4, 28, 143, "Error").killed(61).missed(refused, 12, 170, 61).backingOff(), "error killed-during-startup inferred"},
 		"killed by its startup probe":   {up(9, start).restarted(2, 28, 143, "Error").killed(10), "error killed-during-startup"},
 		"refused after a long life":     {up(60, live).restarted(1, 900, 143, "Error").killed(61).missed(refused, 3, 81, 61), "error restarted-by-probe"},
 		"always too slow":               {up(9, live).restarted(3, 28, 143, "Error").killed(10).missed(timeout, 9, 90, 10), "error restarted-by-probe"},
-		"its kills were dropped":        {up(60, live).restarted(40, 200, 137, "Error").counted(700, 125), "error restarted-by-probe inferred"},
+		"its kills were dropped":        {up(60, live).restarted(40, 200, 137, "Error").eventsLost().counted(700, 125), "error restarted-by-probe inferred"},
 		"a Go app whose kills were":     {up(100, live).restarted(40, 28, 2, "Error").counted(0, 120).backingOff(), "error restarted-by-probe inferred"},
 		"nothing but its status":        {up(60, live).restarted(40, 200, 137, "Error").withoutEvents(), "warning not-read"},
-		"a long loop, and no counters":  {up(60, live).restarted(40, 200, 1, "Error"), "warning not-read"},
+		"a long loop, and no counters":  {up(60, live).restarted(40, 200, 1, "Error").eventsLost(), "warning not-read"},
 		"out of memory":                 {up(60, live).restarted(2, 200, 137, "OOMKilled").missed(timeout, 2, 80, 70), "error oom-killed"},
 		"crashes without a probe":       {up(60).restarted(9, 200, 137, "Error").withoutEvents(), "error crashing"},
 		"crashes before any kill can":   {up(60, live).restarted(9, 3, 1, "Error").withoutEvents().backingOff(), "error crashing"},
 		"crashes, by its events":        {up(60, live).restarted(2, 200, 1, "Error"), "error crashing inferred"},
-		"crashes, by its counters":      {up(60, live).restarted(40, 200, 1, "Error").counted(800, 9), "error crashing"},
-		"ends in good order":            {up(60, live).restarted(9, 200, 0, "Completed").counted(180, 1), "error crashing"},
+		"crashes, by its counters":      {up(60, live).restarted(40, 200, 1, "Error").eventsLost().counted(800, 9), "error crashing"},
+		"ends in good order":            {up(60, live).restarted(9, 200, 0, "Completed").eventsLost().counted(180, 1), "error crashing"},
 		"crashed until its database":    {up(600, live).restarted(3, 2, 1, "Error"), "warning crashing"},
-		"counters of a new kubelet":     {up(900, live).restarted(40, 2000, 137, "Error").counted(20, 0), "warning not-read"},
+		"counters of a new kubelet":     {up(900, live).restarted(40, 2000, 137, "Error").eventsLost().counted(20, 0), "warning not-read"},
 		"its node restarted":            {up(60, live).restarted(1, 90_000, 255, "Unknown"), ""},
 		"its image was changed":         {up(60, live).restarted(1, 900, 0, "Completed").with(func(f *facts) { f.LastStop = ago(61) }), ""},
 		"never ready":                   {up(600, ready).readiness(false, 601).missed(refused, 60, 598, 2), "error never-ready"},
@@ -155,6 +171,24 @@ func TestEachFaultAndItsTwin(t *testing.T) {
 		})
 		if strings.Join(got, "; ") != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestSinceKeepsAFaultThatGoesOn(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		facts facts
+		found int
+	}{
+		"between two kills":   {up(90, live).restarted(8, 200, 0, "Completed").killed(91), 1},
+		"in its grace period": {up(500, live).killed(300), 1},
+		"killed once":         {up(90, live).restarted(1, 200, 0, "Completed").killed(91), 0},
+	} {
+		h := c.facts.history()
+		h.SinceSeconds = 60
+		if got := Check(h, workloadOf(c.facts)); len(got) != c.found {
+			t.Errorf("%s: %+v", name, got)
 		}
 	}
 }

@@ -15,30 +15,34 @@ import (
 	"github.com/probebench/probebench/targets"
 )
 
-// restartsWithAllEvents is how many restarts it takes, at four events each, until the kubelet begins to drop a pod's events.
-const restartsWithAllEvents = 4
-
 // restarts says why the container last ended. An exit never names a probe, so only a Killing event proves a probe's kill.
 func (c container) restarts() []Finding {
 	exit := lo.FromPtr(c.LastExit)
 	killers := lo.Filter(c.Probes, func(p report.ProbeHistory, _ int) bool { return p.Role != targets.Readiness })
 	killer := lo.MaxBy(killers, func(a, b report.ProbeHistory) bool { return a.LastKill.After(b.LastKill) })
-	killed := killer.Kills > 0 && c.age(killer.LastKill) <= c.since
+	// However old its evidence, a fault that goes on is not left out.
+	goesOn := c.LastExit != nil && (!c.running() || c.Restarts > 1 && c.keepsEnding()) || c.running() && killer.LastKill.After(c.RunningSince)
+	killed := killer.Kills > 0 && (goesOn || c.age(killer.LastKill) <= c.since)
 
 	var found []Finding
 	switch suspect, suspected := lo.Find(killers, c.looksLikeKill); {
-	case c.LastExit == nil, c.age(exit.FinishedAt) > c.since && c.running():
+	case c.LastExit == nil, c.age(exit.FinishedAt) > c.since && !goesOn:
 	case exit.Reason == "OOMKilled":
 		found = append(found, c.oomKilled())
-	case killed && !killer.LastKill.Before(exit.StartedAt):
-	case c.running() && (exit.Reason == "Unknown" || exit.Reason == "ContainerStatusUnknown" || !c.LastStop.IsZero() && !c.LastStop.Before(exit.StartedAt)):
+	case killer.Kills > 0 && !killer.LastKill.Before(exit.StartedAt):
+		killed = true
+	case c.running() && (exit.Reason == "Unknown" || exit.Reason == "ContainerStatusUnknown" || c.wasStopped()):
 		// Its node restarted, or the kubelet replaced it, and it runs again.
+	case c.wasStopped() && c.Restarts > 1:
+		f := c.crashing(false)
+		f.Remedy, f.command = "The kubelet stops it, as it does when a postStart hook fails. The pod's events say why.", c.kubectl("describe pod", "")
+		found = append(found, f)
 	case suspected:
 		f := c.killedBy(suspect, exit.FinishedAt)
 		f.Inferred = true
 		f.Message += " No event names the last kill: it is inferred from the exit status, the container's lifetime and the probe's failures."
 		return []Finding{f}
-	case c.LastStop.Before(exit.FinishedAt.Add(-recent)) && !slices.ContainsFunc(killers, c.mayHaveKilled):
+	case !c.wasStopped() && !slices.ContainsFunc(killers, c.mayHaveKilled):
 		found = append(found, c.crashing(len(killers) > 0))
 	case !killed:
 		found = append(found, c.unexplained())
@@ -59,68 +63,11 @@ func lifetimeOf(exit *report.Exit) time.Duration {
 	return exit.FinishedAt.Sub(exit.StartedAt)
 }
 
-// tookASignal holds for an app that stopped in good order, and for one that SIGTERM or SIGKILL ended.
-func tookASignal(exit *report.Exit) bool {
-	return slices.Contains([]int{0, 128 + 9, 128 + 15}, exit.Status)
-}
-
-// countedFailures is known only if the counters began before the last exit, and were read after it.
-func (c container) countedFailures(p report.ProbeHistory) (failed int, known bool) {
-	counters := lo.FromPtr(p.Counters)
-	sinceExit := lo.Ternary(c.running(), int(c.age(c.RunningSince)/p.Settings.Period())+1, 0)
-	return counters.Failed, c.CountedAt.After(c.LastExit.FinishedAt) && counters.Passed+counters.Failed > sinceExit
-}
-
-// failedBeforeExit says that an event shows the probe failing until the container last ended.
-func (c container) failedBeforeExit(p report.ProbeHistory) bool {
-	from := c.LastExit.FinishedAt.Add(-time.Duration(p.GraceSeconds+p.Settings.DetectSeconds()) * time.Second)
-	return p.Settings.FailureThreshold <= lo.SumBy(p.Misses, func(m report.MissEvent) int {
-		return lo.Ternary(!m.Discarded && m.Last.After(from) && !m.First.After(c.LastExit.FinishedAt), m.Count, 0)
-	})
-}
-
-// mayHaveKilled is false where some evidence rules the probe out as the cause of the last exit.
-func (c container) mayHaveKilled(p report.ProbeHistory) bool {
-	failed, counted := c.countedFailures(p)
-	allEvents := c.eventsRead && c.age(c.LastExit.FinishedAt) < recent && c.Restarts <= restartsWithAllEvents && c.alone
-	switch threshold := p.Settings.FailureThreshold; {
-	case lifetimeOf(c.LastExit)+time.Second < time.Duration(p.Settings.StartBudgetSeconds())*time.Second:
-		return false
-	case counted:
-		// A crash leaves a stray failure too, and a kill takes a whole threshold of them.
-		return failed >= threshold && (p.Kills > 0 || tookASignal(c.LastExit) || 2*failed > threshold*c.Restarts && !allEvents)
-	default:
-		return !allEvents || c.failedBeforeExit(p)
-	}
-}
-
-// looksLikeKill says that the last exit has the signs of the probe's kill, though no event names it.
-func (c container) looksLikeKill(p report.ProbeHistory) bool {
-	if c.LastExit == nil || !c.mayHaveKilled(p) {
-		return false
-	}
-	failed, counted := c.countedFailures(p)
-	enoughFailures := counted && failed >= p.Settings.FailureThreshold*max(c.Restarts, 1)
-	// An app may exit with any status on SIGTERM, as Go programs do with 2.
-	return (tookASignal(c.LastExit) || p.Kills > 0) && (enoughFailures || c.failedBeforeExit(p)) ||
-		enoughFailures && p.Counters.Passed == 0 && c.Restarts > restartsWithAllEvents && c.killedAtFirstChance(p, c.LastExit.FinishedAt)
-}
-
-// killedAtFirstChance says that a kill came no later than it would if the probe had never passed.
-func (c container) killedAtFirstChance(p report.ProbeHistory, at time.Time) bool {
-	started := c.RunningSince
-	if !c.running() || at.Before(started) || c.LastExit != nil && !at.After(c.LastExit.FinishedAt) {
-		started = lo.FromPtr(c.LastExit).StartedAt
-	}
-	seconds := p.Settings.InitialDelaySeconds + p.Settings.DetectSeconds() + lo.Ternary(at.Equal(p.LastKill), 0, p.GraceSeconds)
-	return !at.Before(started) && at.Sub(started) <= time.Duration(seconds)*time.Second+slack
-}
-
 func (c container) restartsInWords(last time.Time) string {
 	if c.Restarts == 0 {
 		return c.ago(last)
 	}
-	return words.Count(c.Restarts, "restart") + ", last " + c.ago(last)
+	return words.Count(c.Restarts, "restart") + ", last " + c.ago(lo.Latest(last, lo.FromPtr(c.LastExit).FinishedAt))
 }
 
 func (c container) killedBy(p report.ProbeHistory, at time.Time) Finding {
@@ -139,11 +86,16 @@ func (c container) killedBy(p report.ProbeHistory, at time.Time) Finding {
 	atOnce := c.killedAtFirstChance(p, at) || lo.FromPtr(p.Counters).Failed > 0 && p.Counters.Passed == 0
 	_, hasStartup := c.probe(targets.Startup)
 	notUpYet := miss.Cause == prober.CauseRefused || miss.Cause == prober.CauseNotServing || miss.Status == http.StatusServiceUnavailable
+	if counters := lo.FromPtr(p.Counters); counters.Passed > c.Restarts && counters.Passed <= counters.Failed {
+		notUpYet = false // it passes a little in each life
+	}
 	switch {
+	case miss.Cause == prober.CauseCannotStart:
 	case p.Role == targets.Startup, atOnce && notUpYet && !hasStartup:
 		f.Kind, f.Inferred, f.command = findings.KilledDuringStartup, p.Role != targets.Startup, probebench("run", " --clone")
 		f.Reason = fmt.Sprintf("has the real kubelet kill pod %s before it has started (%s)", c.Pod, c.restartsInWords(at))
-		f.Message += fmt.Sprintf(" It had not passed yet, and the app is sure to get only %d s to start. Either it needs longer, or it never answers this probe.", p.Settings.StartBudgetSeconds())
+		f.Message += fmt.Sprintf(" It %s, and the app is sure to get only %d s to start. Either it needs longer, or it never answers this probe.",
+			lo.Ternary(f.Inferred, "seems not to have passed yet", "had not passed yet"), p.Settings.StartBudgetSeconds())
 		f.Remedy = "This times the start on a copy that no probe kills, and sizes a startupProbe."
 	case atOnce && !hasStartup:
 		f.Message += " The kill came as soon after the start as it could, so the app may still have been starting."
@@ -153,7 +105,7 @@ func (c container) killedBy(p report.ProbeHistory, at time.Time) Finding {
 }
 
 func (c container) previousLog() func(target, flags string) string {
-	return c.kubectl("logs", " -c "+words.ForShell(c.Container)+" --previous")
+	return c.kubectl("logs", " -c "+words.ForShell(c.Container)+lo.Ternary(c.Restarts == 0, "", " --previous"))
 }
 
 // keepsEnding is false for a container that has since run much longer than it used to, as one does that crashed until its database was up.

@@ -45,16 +45,16 @@ func Gaps(h *report.History, w report.Workload) []findings.Conclusion {
 	probes := lo.FlatMap(w.Containers, func(c report.ContainerHistory, _ int) []report.ProbeHistory {
 		return lo.Reject(c.Probes, func(p report.ProbeHistory, _ int) bool { return p.Role == targets.Startup })
 	})
-	var gap string
+	gap, remedy := "", "Audit it again once it has run for some minutes."
 	switch {
 	case w.Pods == 0 || unread(report.EvidencePods):
 	case !slices.ContainsFunc(w.Containers, func(c report.ContainerHistory) bool { return c.Started || c.LastExit != nil }):
-		gap = "no container of it has started yet"
+		gap = "no container of it has finished starting"
 	case len(probes) == 0 || unread(report.EvidenceCounters):
 	case !slices.ContainsFunc(probes, func(p report.ProbeHistory) bool { return p.Counters != nil }):
 		gap = "the kubelet's counters have none of its probes yet"
 	case !slices.ContainsFunc(probes, func(p report.ProbeHistory) bool { return len(lo.FromPtr(p.Counters).Buckets) > 0 }):
-		gap = "the kubelet's counters have no durations of its probes"
+		gap, remedy = "the kubelet's counters have no durations of its probes", "Kubelets 1.37.0 to 1.37.2 give none, and a Prometheus may drop them."
 	}
 	if gap == "" {
 		return nil
@@ -62,6 +62,6 @@ func Gaps(h *report.History, w report.Workload) []findings.Conclusion {
 	return []findings.Conclusion{{
 		Kind: findings.NotRead, Effect: findings.Doubt, Workload: w.Name, Namespace: w.Namespace, Reason: "there is too little evidence on " + w.Name, Evidence: gap,
 		Message: fmt.Sprintf("Too little is known of %s: %s.", w.Name, gap),
-		Remedy:  "Audit it again once it runs. Kubelets 1.37.0 to 1.37.2 give no durations, and a Prometheus may drop them.",
+		Remedy:  remedy,
 	}}
 }

@@ -52,6 +52,10 @@ func (s *Session) checkTunnelRoute(ctx context.Context, route *route, facts *Fac
 		return
 	}
 	doubt(s.misses.UnclearConnects() > 0, "a tunnel cannot tell a TCP connection that took a second from one that the app was slow to close")
+	if slices.ContainsFunc(route.probes, func(p targets.Probe) bool { return route.tunneled.LeastGap(p.Request) > 0 }) {
+		facts.Pod.Notes = append(facts.Pod.Notes, "Through a tunnel each TCP sample stays open in the app for 1 s. An app with one synchronous worker "+
+			"serves nobody else meanwhile. To avoid that, run "+s.options.InClusterCommand+".")
+	}
 	isProof := func(p targets.Probe) bool {
 		return p.Role == targets.Readiness && route.tunneled.MayHideReset(p.Request)
 	}

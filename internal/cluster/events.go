@@ -16,9 +16,10 @@ import (
 	"github.com/probebench/probebench/targets"
 )
 
-// The reasons of the kubelet's events on a probe that did not pass, and on a container that it stops.
+// The reasons of the kubelet's events on a probe that did not pass, and on a container that it starts or stops.
 const (
 	reasonUnhealthy = "Unhealthy"
+	reasonStarted   = "Started"
 	reasonKilling   = "Killing"
 )
 
@@ -64,10 +65,10 @@ func containerOf(event corev1.Event) string {
 
 var killedByProbe = regexp.MustCompile(`ontainer \S+ failed (liveness|startup) probe`)
 
-// lastStop is when the kubelet last stopped a container for another reason than a probe.
-func lastStop(events []corev1.Event) (last time.Time) {
+// lastOf is the time of the latest event with some reason. A probe's kills are left out.
+func lastOf(events []corev1.Event, reason string) (last time.Time) {
 	for _, event := range events {
-		if event.Reason == reasonKilling && !killedByProbe.MatchString(event.Message) {
+		if event.Reason == reason && !killedByProbe.MatchString(event.Message) {
 			last = lo.Latest(last, lastSeen(event))
 		}
 	}
@@ -106,7 +107,13 @@ var causes = []struct {
 	{prober.CauseClosed, []string{"EOF", "connection reset"}},
 }
 
+// notInTheImage is how a shell says that it lacks a program.
+var notInTheImage = regexp.MustCompile(`sh: .*: (command )?not found`)
+
 func causeOf(detail string) (cause prober.Cause, status int) {
+	if notInTheImage.MatchString(detail) {
+		return prober.CauseCannotStart, 0
+	}
 	if _, err := fmt.Sscanf(detail, " HTTP probe failed with statuscode: %d", &status); err == nil {
 		return prober.CauseStatus, status
 	}

@@ -77,6 +77,7 @@ func TestEventsHoldNothingThatAnAppSent(t *testing.T) {
 		`Get "http://10.88.0.5:80/login?token=s3cr": EOF`:                          `: Get "http://10.88.0.5:80/login": EOF`,
 		`command timed out: "psql -p s3cr" timed out after 1s`:                     ": command timed out",
 		`Get "http://10.88.0.5:80/": malformed HTTP response "s3cr"`:               " (details withheld)",
+		"sh: 1: s3cr: not found":                                                   ": the command cannot be started",
 		"password s3cr is wrong":                                                   " (details withheld)",
 	} {
 		if want == "" {

@@ -23,13 +23,15 @@ type HistoryOptions struct {
 
 // History reads what the cluster knows of the survey's workloads. It changes nothing, and names what it cannot read.
 func (s *Survey) History(ctx context.Context, options HistoryOptions) *report.History {
-	var pods []*corev1.Pod
+	var pods, failed []*corev1.Pod
 	for _, w := range s.Workloads {
-		pods = append(pods, w.current()...)
+		pods, failed = append(pods, w.podsWhere(isCurrent)...), append(failed, w.podsWhere(mayBeKilledForGood)...)
 	}
 	events, counts := map[containerKey][]corev1.Event{}, newCounts()
-	if len(pods) > 0 {
+	if len(pods)+len(failed) > 0 {
 		events = s.readEvents(ctx)
+	}
+	if len(pods) > 0 {
 		if options.Prometheus != nil {
 			s.noteUnread(report.EvidenceCounters, options.Prometheus.read(ctx, s.client.Namespace, options.Since, pods, counts))
 		} else {
@@ -40,23 +42,34 @@ func (s *Survey) History(ctx context.Context, options HistoryOptions) *report.Hi
 	history := &report.History{ReadAt: time.Now().UTC().Truncate(time.Second), SinceSeconds: int(options.Since.Seconds()), Unread: s.Unread}
 	for _, w := range s.Workloads {
 		known := slices.ContainsFunc(kinds, func(k kind) bool { return k.name == w.kind })
-		workload := report.Workload{Name: w.String(), Namespace: w.client.Namespace, Unnamed: !known, Pods: len(w.current())}
-		for _, pod := range w.current() {
-			workload.Containers = append(workload.Containers, historyOf(&Pod{Workload: w, pod: pod}, events, counts)...)
+		workload := report.Workload{Name: w.String(), Namespace: w.client.Namespace, Unnamed: !known}
+		for _, pod := range slices.Concat(w.podsWhere(isCurrent), w.podsWhere(mayBeKilledForGood)) {
+			if containers := historyOf(&Pod{Workload: w, pod: pod}, events, counts); isCurrent(pod) || slices.ContainsFunc(containers, wasKilled) {
+				workload.Pods, workload.Containers = workload.Pods+1, append(workload.Containers, containers...)
+			}
 		}
 		history.Workloads = append(history.Workloads, workload)
 	}
 	return history
 }
 
-// current has the pods that have not ended, and are not being deleted.
-func (w *Workload) current() (pods []*corev1.Pod) {
-	for i := range w.pods {
-		if !hasEnded(&w.pods[i]) {
-			pods = append(pods, &w.pods[i])
-		}
-	}
-	return pods
+func (w *Workload) podsWhere(keep func(*corev1.Pod) bool) []*corev1.Pod {
+	return slices.DeleteFunc(lo.ToSlicePtr(w.pods), func(pod *corev1.Pod) bool { return !keep(pod) })
+}
+
+func isCurrent(pod *corev1.Pod) bool { return !hasEnded(pod) }
+
+// mayBeKilledForGood holds for a pod that failed with a probe that can kill, as a Job's does. One that its node ended has a reason.
+func mayBeKilledForGood(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodFailed && pod.Status.Reason == "" && pod.DeletionTimestamp == nil &&
+		slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.LivenessProbe != nil || c.StartupProbe != nil })
+}
+
+// wasKilled allows for a pod's last container, whose kill is recorded as a plain stop if it will not be restarted.
+func wasKilled(c report.ContainerHistory) bool {
+	return slices.ContainsFunc(c.Probes, func(p report.ProbeHistory) bool {
+		return p.Kills > 0 || p.Role != targets.Readiness && len(p.Misses) > 0 && !c.LastStop.IsZero()
+	})
 }
 
 // containerKey names a container by its pod's UID.
@@ -69,7 +82,7 @@ func kubeletUID(pod *corev1.Pod) string {
 
 func (s *Survey) readEvents(ctx context.Context) map[containerKey][]corev1.Event {
 	var all []corev1.Event
-	for _, reason := range []string{reasonUnhealthy, reasonKilling} {
+	for _, reason := range []string{reasonUnhealthy, reasonStarted, reasonKilling} {
 		events, err := kube.List[corev1.Event](ctx, s.client, kube.Events, kube.Selector{Fields: "reason=" + reason})
 		s.noteUnread(report.EvidenceEvents, err)
 		all = append(all, lo.Filter(events, func(e corev1.Event, _ int) bool { return e.Reason == reason })...)
@@ -86,7 +99,7 @@ func historyOf(p *Pod, events map[containerKey][]corev1.Event, counts *counts) (
 			Pod: pod.Name, Container: container.Name, Node: pod.Spec.NodeName, PodStarted: lo.FromPtrOr(pod.Status.StartTime, pod.CreationTimestamp).UTC(),
 			Restarts: int(status.RestartCount), RunningSince: lo.FromPtr(status.State.Running).StartedAt.UTC(), Waiting: lo.FromPtr(status.State.Waiting).Reason,
 			Started: lo.FromPtr(status.Started), Ready: status.Ready, PodReady: ready.Status == corev1.ConditionTrue, ReadyChanged: ready.LastTransitionTime.UTC(),
-			LastExit: lastExitOf(status), LastStop: lastStop(own), CountedAt: counts.at[pod.Spec.NodeName],
+			LastExit: lastExitOf(status), LastStart: lastOf(own, reasonStarted), LastStop: lastOf(own, reasonKilling), CountedAt: counts.at[pod.Spec.NodeName],
 		}
 		if limit, set := container.Resources.Limits[corev1.ResourceMemory]; set {
 			c.MemoryLimit = limit.String()

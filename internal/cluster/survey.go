@@ -55,7 +55,7 @@ func SurveyAll(ctx context.Context, client *kube.Client, selector string) (*Surv
 	}
 	var pods []*corev1.Pod
 	podsErr := kube.Each(ctx, client, kube.Pods, kube.Selector{}, func(pod *corev1.Pod) {
-		if !hasEnded(pod) {
+		if !hasEnded(pod) || mayBeKilledForGood(pod) {
 			pods = append(pods, slim(pod))
 		}
 	})

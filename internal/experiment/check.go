@@ -82,6 +82,8 @@ func (e *prepared) check(ctx context.Context) (string, error) {
 		refusals = append(refusals, more...)
 	}
 	switch {
+	case len(refusals) == 0 && unchecked == nil && e.Site.JobServiceAccount != "":
+		return "The API server grants your permissions, and admits what would be created. Those of service account " + e.Site.JobServiceAccount + " were not checked.", nil
 	case len(refusals) == 0:
 		return lo.Ternary(unchecked == nil, "The API server grants the permissions, and admits what would be created.",
 			fmt.Sprintf("Permissions and admission were not all checked: %v.", unchecked)), nil

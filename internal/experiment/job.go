@@ -156,6 +156,8 @@ func (e *prepared) measureInJob(ctx context.Context, console Console) (*report.R
 		return nil, err
 	case ended.Lost() || ended.ExitStatus == inconclusive:
 		return nil, fmt.Errorf("%w: %w", ErrJobLost, err)
+	case ended.ExitStatus == badInput && spec.ServiceAccount != "":
+		return nil, fmt.Errorf("%w; the Job has the permissions of service account %s, not yours", err, spec.ServiceAccount)
 	case ended.ExitStatus == badInput:
 		return nil, fmt.Errorf("%w; if it refused a flag, %s is not this version of probebench", err, spec.Image)
 	default:

@@ -194,7 +194,7 @@ var (
 	})
 	Crashing = row(Kind{
 		ID: "crashing", Severity: Error, Source: Environment, Section: readByAudit,
-		Summary: "The container ends, and no probe ends it.", Verdict: "error; a warning once it has run three times as long as it used to",
+		Summary: "The container ends, and no probe ends it.", Verdict: "error; a warning once it has run for three times the usual time between its exits, and 30 s more",
 		Detection: "It ended sooner than a probe could kill it, or the counters or events show too few failures for a kill",
 		Remedy:    "No probe setting helps. Read its last log",
 	})

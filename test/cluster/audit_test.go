@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -49,6 +50,7 @@ var faults = []fault{
 	{app: app{name: "near-timeout", container: []string{probe("liveness", httpGet("/?delay=2600ms"), every(3), "timeoutSeconds: 5")}}, want: report.ThinMargin, needsCounters: true},
 	{app: app{name: "out-of-memory", args: "-grow=10", container: []string{probe("liveness", httpGet("/"), every(2), patient), "resources: {limits: {memory: 64Mi}}"}}, want: report.OOMKilled},
 	{app: app{name: "crashes", args: "-exit-after=12s", container: []string{probe("liveness", httpGet("/"), every(3), patient)}}, want: report.Crashing},
+	{app: app{name: "quits", args: "-start-after=4s, -exit-after=16s", container: []string{probe("liveness", httpGet("/"), every(3), patient)}}, want: report.Crashing},
 	{app: app{name: "cannot-run", container: []string{probe("liveness", "exec: {command: [/absent]}", every(3))}}, want: report.ResultDiscarded},
 	{app: app{name: "exposed"}, want: report.NoReadinessProbe},
 }
@@ -80,6 +82,19 @@ func (l *lab) audit(flags ...string) outcome {
 // findingsOn are the errors and warnings on a workload.
 func (o outcome) findingsOn(workload string) []report.Finding {
 	return lo.Filter(o.Findings, func(f report.Finding, _ int) bool { return f.Workload == workload && f.Severity != report.SeverityNote })
+}
+
+func TestAuditFindsAJobThatAProbeEnded(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	job := app{name: "import", container: []string{probe("liveness", httpGet("/broken"), every(1), "initialDelaySeconds: 5")}}.manifest()
+	l.apply(regexp.MustCompile(`(?m)^  (replicas|selector):.*\n`).ReplaceAllString(strings.NewReplacer(
+		"apps/v1", "batch/v1", "kind: Deployment", "kind: Job", "\nspec:\n", "\nspec:\n  backoffLimit: 0\n", "\n    spec:\n", "\n    spec:\n      restartPolicy: Never\n",
+	).Replace(job), ""))
+	l.kubectl("", "wait", "job/import", "--for=condition=Failed", "--timeout=3m")
+	if found := l.audit().findingsOn("job/import"); !slices.ContainsFunc(found, func(f report.Finding) bool { return f.ID == report.RestartedByProbe }) {
+		t.Errorf("findings: %+v", found)
+	}
 }
 
 func TestAuditNamesEachFault(t *testing.T) {

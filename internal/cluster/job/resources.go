@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/probebench/probebench/internal/cluster/kube"
+	"github.com/probebench/probebench/internal/words"
 )
 
 // ParseResources reads "requests.cpu=200m,limits.memory=512Mi". A bare name sets both the request and the limit.
@@ -23,7 +24,10 @@ func ParseResources(text string) (corev1.ResourceRequirements, error) {
 		name, isLimit := strings.CutPrefix(name, "limits.")
 		quantity, err := resource.ParseQuantity(value)
 		if err != nil || quantity.Sign() <= 0 || isRequest && isLimit || !slices.Contains([]string{"cpu", "memory", "ephemeral-storage"}, name) {
-			return given, fmt.Errorf("%q is not a resource and its amount, as in requests.cpu=200m,limits.memory=512Mi", pair)
+			return given, fmt.Errorf("%q is not a resource and an amount above 0, as in requests.cpu=200m,limits.memory=512Mi", pair)
+		}
+		if least := quantityOf(corev1.ResourceMemory, wanted[corev1.ResourceMemory].least); name == "memory" && !isRequest && quantity.Cmp(least) < 0 {
+			return given, fmt.Errorf("%q limits memory to less than the %s that probebench needs", pair, &least)
 		}
 		if !isLimit {
 			given.Requests[corev1.ResourceName(name)] = quantity
@@ -132,7 +136,8 @@ func (p Policy) narrowToQuotas(b *bounds, name corev1.ResourceName, pods int) (r
 			left.Sub(quota.Status.Used[key])
 			each := left.MilliValue() / int64(pods)
 			if each < b.least {
-				refusals = append(refusals, fmt.Sprintf("quota %s has %s of %s left, and each pod needs %s", quota.Name, &left, key, new(quantityOf(name, b.least))))
+				refusals = append(refusals, fmt.Sprintf("quota %s has %s of %s left, and the run needs %s of %s",
+					quota.Name, &left, key, words.Count(pods, "pod"), new(quantityOf(name, b.least))))
 			}
 			if each = max(each/2, min(each, 2*wanted[name].request), b.least); key == "limits."+name {
 				b.mostLimit, b.needsLimit = min(b.mostLimit, each), true

@@ -22,7 +22,7 @@ func TestResourcesFitANamespace(t *testing.T) {
 		"a quota on limits":    {"quotas: [{spec: {hard: {limits.cpu: 4}}, status: {used: {limits.cpu: 1}}}]", "", "cpu 200m/750m, memory 128Mi/1Gi"},
 		"a quota on requests":  {"quotas: [{spec: {hard: {cpu: 1}}, status: {used: {cpu: 900m}}}]", "", "cpu 50m/0, memory 128Mi/1Gi"},
 		"another pod's quota":  {"quotas: [{spec: {hard: {limits.cpu: 0}, scopes: [Terminating]}}]", "", "cpu 200m/0, memory 128Mi/1Gi"},
-		"a quota that is full": {"quotas: [{metadata: {name: q}, spec: {hard: {requests.memory: 1Mi}}}]", "", "quota q has 1Mi of requests.memory left, and each pod needs 48Mi"},
+		"a quota that is full": {"quotas: [{metadata: {name: q}, spec: {hard: {requests.memory: 1Mi}}}]", "", "quota q has 1Mi of requests.memory left, and the run needs 2 pods of 48Mi"},
 		"what was given":       {limits("{max: {cpu: 1}}"), "limits.cpu=3, memory=64Mi", "cpu 200m/3, memory 64Mi/64Mi"},
 		"a limit and a ratio":  {limits("{maxLimitRequestRatio: {cpu: 2}}"), "limits.cpu=3", "cpu 1500m/3, memory 128Mi/1Gi"},
 	} {
@@ -35,7 +35,7 @@ func TestResourcesFitANamespace(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}
-	for _, text := range []string{"cpu", "cpu=much", "gpu=1", "cpu=-1", "requests.limits.cpu=1"} {
+	for _, text := range []string{"cpu", "cpu=much", "gpu=1", "cpu=-1", "requests.limits.cpu=1", "memory=100"} {
 		if _, err := ParseResources(text); err == nil {
 			t.Errorf("%q was taken", text)
 		}
