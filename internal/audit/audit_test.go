@@ -125,6 +125,7 @@ func TestEachFaultAndItsTwin(t *testing.T) {
 		"its shell lacks the program":   {up(9, live).restarted(3, 28, 143, "Error").killed(10).missed(refused, 9, 90, 10).with(func(f *facts) { f.Probes[0].Misses[0].Cause = prober.CauseCannotStart }), "error restarted-by-probe"},
 		"killed, and never restarted":   {up(9, live).restarted(0, 200, 2, "Error").missed(timeout, 3, 31, 10).backingOff().with(func(f *facts) { f.LastStop = ago(10) }), "error restarted-by-probe inferred"},
 		"passes, and then is refused":   {up(60, live).restarted(4, 32, 143, "Error").killed(61).missed(refused, 12, 170, 61).counted(5, 12).backingOff(), "error restarted-by-probe"},
+		"its last kill's event is late": {up(7, start).restarted(3, 28, 2, "Error").killed(40).backingOff(), "error killed-during-startup"},
 		"its postStart hook fails":      {up(9, live).restarted(3, 28, 0, "Completed").backingOff().with(func(f *facts) { f.LastStop = ago(9) }), "error crashing"},
 		"killed last week":              {up(700_000, live).restarted(1, 9000, 137, "Error").counted(70_000, 3), ""},
 		"being killed":                  {up(500, live).killed(5).missed(timeout, 3, 25, 5), "error restarted-by-probe"},

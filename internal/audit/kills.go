@@ -62,7 +62,9 @@ func (c container) killWouldShow(p report.ProbeHistory) bool {
 	case c.running():
 		return c.LastStart.After(c.RunningSince.Add(-slack))
 	default:
-		return c.LastStart.After(c.LastExit.StartedAt.Add(-slack)) && c.Restarts <= restartsWithAllEvents && c.alone && !c.failedBeforeExit(p)
+		// Events can also be late, so any sign of a kill counts against them.
+		signs := p.Kills > 0 || c.wasStopped() || c.failedBeforeExit(p) || lo.FromPtr(p.Counters).Failed >= p.Settings.FailureThreshold*(c.Restarts+1)
+		return c.LastStart.After(c.LastExit.StartedAt.Add(-slack)) && c.Restarts <= restartsWithAllEvents && c.alone && !signs
 	}
 }
 

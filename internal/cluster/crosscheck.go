@@ -85,13 +85,16 @@ func (f *Facts) addTunnelFault(count int, message string) {
 func (s *Session) checkPort(route *route, port int, table sockets, unseen error, facts *Facts) (doubt string) {
 	history, bound := s.ports[port], table.binding(port, route.podIP())
 	refused := !history.reached && history.blocked == prober.CauseRefused
+	isDown := func(p targets.Probe) bool {
+		return p.Request.Port == port && statusOf(route.pod, p.Container.Name).State.Running == nil
+	}
 	wasSent := func(p targets.Probe) bool {
 		return p.Request.Port == port && slices.ContainsFunc(route.probes, func(sent targets.Probe) bool { return sent.ID() == p.ID() })
 	}
 	switch {
 	case bound == binding{tunnel: true}:
 		markLoopback(facts.Pod, route.probes, port)
-	case route.watch.anyExit.Load() && !history.reached:
+	case !history.reached && (route.watch.anyExit.Load() || slices.ContainsFunc(route.probes, isDown)):
 	case refused && (bound == binding{kubelet: true} || unseen != nil && !s.kubeletFails(facts, port)):
 		facts.addTunnelFault(1, fmt.Sprintf("port %d refuses the tunnel, which dials localhost, and may listen on the pod's IP only", port))
 	case !history.reached && (bound.kubelet || unseen != nil) && s.kubeletPasses(wasSent):

@@ -97,8 +97,8 @@ func TestAuditFindsAJobThatAProbeEnded(t *testing.T) {
 	}
 }
 
+// It runs alone, since its many pods would starve the node under the other tests.
 func TestAuditNamesEachFault(t *testing.T) {
-	t.Parallel()
 	l := newLab(t)
 	viewer, prometheus := l.bind("view"), l.startPrometheus()
 	for _, fault := range faults {
