@@ -72,9 +72,15 @@ type Record struct {
 	// It is nil in a run without load.
 	Load *Load `json:"load,omitempty"`
 	// Arrivals is set where an open loop had random gaps. Without it they were even.
-	Arrivals  *Arrivals  `json:"arrivals,omitempty"`
-	Generator *Generator `json:"generator,omitempty"`
-	Faults    []Fault    `json:"faults,omitempty"`
+	Arrivals *Arrivals `json:"arrivals,omitempty"`
+	// Replicas is how many pods share the traffic, where that is known.
+	Replicas int `json:"replicas,omitempty"`
+	// Rollout is set by --rollout.
+	Rollout *Rollout `json:"rollout,omitempty"`
+	// LostReplica is set by --lose-replica.
+	LostReplica *LostReplica `json:"lostReplica,omitempty"`
+	Generator   *Generator   `json:"generator,omitempty"`
+	Faults      []Fault      `json:"faults,omitempty"`
 	// Ended is set where the run did not go through all of its stages.
 	Ended   *Ending  `json:"ended,omitempty"`
 	Stages  []Stage  `json:"stages,omitempty"`
@@ -93,6 +99,13 @@ type Gate struct {
 	MaxLoadErrors *float64 `json:"maxLoadErrors,omitempty"`
 	// FailOn is the least severity that fails a run. Empty means an error.
 	FailOn Severity `json:"failOn,omitempty"`
+}
+
+// LostReplica is the load that a pod gets while another is away. The stage [StageLostReplica] begins with it, and goes on at the usual rate.
+type LostReplica struct {
+	UsualRate  float64 `json:"usualRate"`
+	RaisedRate float64 `json:"raisedRate"`
+	Away       Millis  `json:"awayMs"`
 }
 
 // Arrivals says that the gaps between the requests of an open loop were drawn at random, and from which seed.

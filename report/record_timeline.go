@@ -11,15 +11,16 @@ type StageKind string
 
 // The kinds of stage, in the order in which a run has them. A later release may add kinds.
 const (
-	StageColdStart StageKind = "cold-start"
-	StageIdle      StageKind = "idle"
-	StageSilence   StageKind = "silence"
-	StageWarmup    StageKind = "warmup"
-	StageMeasured  StageKind = "measured"
-	StageLimitStep StageKind = "limit-step"
-	StagePaceTest  StageKind = "pace-test"
-	StageRecovery  StageKind = "recovery"
-	StageHangTest  StageKind = "hang-test"
+	StageColdStart   StageKind = "cold-start"
+	StageIdle        StageKind = "idle"
+	StageSilence     StageKind = "silence"
+	StageWarmup      StageKind = "warmup"
+	StageMeasured    StageKind = "measured"
+	StageLimitStep   StageKind = "limit-step"
+	StagePaceTest    StageKind = "pace-test"
+	StageRecovery    StageKind = "recovery"
+	StageLostReplica StageKind = "lost-replica"
+	StageHangTest    StageKind = "hang-test"
 )
 
 // Span is a stretch of a run.

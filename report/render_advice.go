@@ -43,7 +43,7 @@ func adviceSections(r *Record) []doc.Block {
 	for _, same := range lo.PartitionBy(advised, advice) {
 		sections = append(sections, adviceSection(same))
 	}
-	return sections
+	return append(sections, r.Rollout.adviceSection()...)
 }
 
 func adviceSection(same []Probe) doc.Section {

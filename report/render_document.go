@@ -54,7 +54,7 @@ func compose(r *Record, f Format) doc.Document {
 const timeLayout = "2006-01-02 15:04 MST"
 
 func evidence(r *Record, f Format) []doc.Block {
-	blocks := slices.Concat(limitSection(r, f), baselineSection(r))
+	blocks := slices.Concat(rolloutSection(r, f), limitSection(r, f), baselineSection(r))
 	for _, group := range streamGroups(r) {
 		blocks = append(blocks, group.section(f))
 	}

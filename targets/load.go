@@ -47,7 +47,7 @@ func Load(paths []string, stdin io.Reader) ([]Probe, error) {
 			return nil, err
 		}
 	}
-	if len(l.unrendered) > 0 {
+	if applyAutoscalers(l.probes, l.autoscalers); len(l.unrendered) > 0 {
 		return l.probes, &UnrenderedError{l.unrendered}
 	}
 	// That is what a failed helm template leaves in a pipe, and it must not pass for a clean manifest.
@@ -62,10 +62,11 @@ func Load(paths []string, stdin io.Reader) ([]Probe, error) {
 }
 
 type loader struct {
-	probes     []Probe
-	unrendered []string
-	seen       map[string]bool
-	metObject  bool
+	probes      []Probe
+	autoscalers []autoscaler
+	unrendered  []string
+	seen        map[string]bool
+	metObject   bool
 }
 
 func (l *loader) firstVisit(key string) bool {
@@ -139,6 +140,7 @@ func (l *loader) read(name string, r io.Reader, found bool) error {
 	case err != nil && (!found || file.Resembles()):
 		return err
 	}
+	l.autoscalers = append(l.autoscalers, autoscalersIn(file)...)
 	l.metObject = l.metObject || len(probes) > 0 || hasObject(file)
 	if l.probes = append(l.probes, probes...); len(l.probes) > maxProbes {
 		return fmt.Errorf("%s: %w", name, errTooManyProbes)

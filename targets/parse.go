@@ -27,7 +27,9 @@ func Parse(name string, data []byte) ([]Probe, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parseFile(file)
+	probes, err := parseFile(file)
+	applyAutoscalers(probes, autoscalersIn(file))
+	return probes, err
 }
 
 func parseFile(file *manifest.File) ([]Probe, error) {
@@ -55,7 +57,7 @@ type workloadReader struct {
 }
 
 func (w workloadReader) container(pod manifest.Pod, list string, node *manifest.Node) []Probe {
-	owner := newOwner(list, containerOf(node), pod.Spec.Get("restartPolicy").Scalar())
+	owner := newOwner(list, containerOf(node), podOf(pod.Spec))
 	owner.CPULimit = node.Get("resources", "limits", "cpu").Scalar()
 	for _, role := range roles {
 		if w.holdsProbe(node.Get(role.Field())) {
@@ -135,7 +137,7 @@ func (w workloadReader) probe(owner owner, role Role, field manifest.Field) Prob
 		probe.TryTimeout = knativeTryTimeout
 	}
 	probe.Source = Source{w.file, field.Key.Line}
-	probe.Kind, probe.Namespace, probe.Workload = w.Kind, w.Namespace, w.Name
+	probe.Kind, probe.Namespace, probe.Workload, probe.Replicas = w.Kind, w.Namespace, w.Name, w.replicas()
 
 	if key := field.Key.Text; key != role.Field() {
 		w.addProblem(&probe, field.Key.Line,
@@ -158,11 +160,24 @@ func (w workloadReader) addProblem(probe *Probe, line int, message string) {
 	}
 }
 
+// podOf reads what a pod's containers inherit.
+func podOf(spec *manifest.Node) *corev1.PodSpec {
+	pod := &corev1.PodSpec{
+		RestartPolicy: corev1.RestartPolicy(spec.Get("restartPolicy").Scalar()), HostPID: spec.Get("hostPID").Scalar() == "true",
+		ShareProcessNamespace: new(spec.Get("shareProcessNamespace").Scalar() == "true"),
+	}
+	if grace, isNumber := spec.Get("terminationGracePeriodSeconds").Int32(); isNumber {
+		pod.TerminationGracePeriodSeconds = new(int64(grace))
+	}
+	return pod
+}
+
 // containerOf reads what probes depend on. Faults in these fields are other linters' business.
 func containerOf(node *manifest.Node) *corev1.Container {
 	container := &corev1.Container{
 		Name:          node.Get("name").Scalar(),
 		RestartPolicy: new(corev1.ContainerRestartPolicy(node.Get("restartPolicy").Scalar())),
+		Lifecycle:     lifecycleOf(node.Get("lifecycle")),
 	}
 	for _, port := range node.Get("ports").Elements() {
 		number, _ := port.Get("containerPort").Int32()

@@ -56,17 +56,17 @@ func TestParse(t *testing.T) {
 	}
 	want := []targets.Probe{
 		{
-			Source: at(14), Namespace: "shop", Kind: "Deployment", Workload: "api", Role: targets.Startup,
+			Source: at(14), Namespace: "shop", Kind: "Deployment", Workload: "api", Replicas: 1, Role: targets.Startup,
 			Container: targets.Container{Name: "proxy", Sidecar: true, Roles: []targets.Role{targets.Startup}},
 			Request:   targets.Request{Handler: targets.GRPC, Port: 9000, Service: "proxy", TLS: true},
 			Settings:  settings(10, 1, 30), TimeoutDefaulted: true,
 		},
 		{
-			Source: at(35), Namespace: "shop", Kind: "Deployment", Workload: "api", Role: targets.Liveness,
+			Source: at(35), Namespace: "shop", Kind: "Deployment", Workload: "api", Replicas: 1, Role: targets.Liveness,
 			Container: web, Request: get, Settings: settings(5, 2, 3),
 		},
 		{
-			Source: at(27), Namespace: "shop", Kind: "Deployment", Workload: "api", Role: targets.Readiness,
+			Source: at(27), Namespace: "shop", Kind: "Deployment", Workload: "api", Replicas: 1, Role: targets.Readiness,
 			Container: web, Request: get, Settings: settings(5, 1, 3), TimeoutDefaulted: true,
 		},
 		{
@@ -90,7 +90,7 @@ func TestFromPodSpecAgreesWithParse(t *testing.T) {
 		t.Fatal(err)
 	}
 	got := targets.FromPodSpec("Deployment", "shop", "api", &deployment.Spec.Template.Spec)
-	if diff := cmp.Diff(parse(t, text), got, anywhere); diff != "" || len(got[1].Problems) != 1 {
+	if diff := cmp.Diff(parse(t, text), got, anywhere, cmpopts.IgnoreFields(targets.Probe{}, "Replicas")); diff != "" || len(got[1].Problems) != 1 {
 		t.Errorf("problems %v\n%s", got[1].Problems, diff)
 	}
 	debug := corev1.EphemeralContainerCommon{Name: "debug", LivenessProbe: deployment.Spec.Template.Spec.InitContainers[1].StartupProbe}

@@ -25,7 +25,7 @@ func FromPodSpec(kind, namespace, name string, spec *corev1.PodSpec) []Probe {
 	}
 	var probes []Probe
 	add := func(list string, container *corev1.Container) {
-		owner := newOwner(list, container, string(spec.RestartPolicy))
+		owner := newOwner(list, container, spec)
 		specs := map[Role]*corev1.Probe{
 			Startup: container.StartupProbe, Liveness: container.LivenessProbe, Readiness: container.ReadinessProbe,
 		}
@@ -60,11 +60,12 @@ type owner struct {
 	env   map[string]string
 }
 
-func newOwner(list string, container *corev1.Container, podRestartPolicy string) owner {
+func newOwner(list string, container *corev1.Container, pod *corev1.PodSpec) owner {
 	o := owner{Container: Container{Name: container.Name}, list: list, ports: container.Ports}
 	o.Sidecar = list == manifest.InitContainers &&
 		container.RestartPolicy != nil && *container.RestartPolicy == corev1.ContainerRestartPolicyAlways
-	o.NeverRestarts = cmp.Or(string(lo.FromPtr(container.RestartPolicy)), podRestartPolicy) == string(corev1.RestartPolicyNever)
+	o.NeverRestarts = cmp.Or(string(lo.FromPtr(container.RestartPolicy)), string(pod.RestartPolicy)) == string(corev1.RestartPolicyNever)
+	o.Stop = o.stop(container, pod)
 	if limit, set := container.Resources.Limits[corev1.ResourceCPU]; set {
 		o.CPULimit = limit.String()
 	}

@@ -143,6 +143,8 @@ type Container struct {
 	KnowsPodIP bool
 	// NeverRestarts says that its restartPolicy is Never.
 	NeverRestarts bool
+	// Stop is nil where the container is stopped in the default way. [Container.Stopping] covers both cases.
+	Stop *Stop
 	// Roles lists every probe that the container has.
 	Roles []Role
 }
@@ -153,8 +155,10 @@ type Probe struct {
 	Namespace string
 	// Kind and Workload name the object that holds the pod spec. A URL has
 	// Kind [KindURL], and its host and port as Workload.
-	Kind      string
-	Workload  string
+	Kind     string
+	Workload string
+	// Replicas is the fewest pods that a manifest's workload runs: its autoscaler's minimum, or else its own count. It is 0 where that is not known.
+	Replicas  int
 	Container Container
 	Role      Role
 	Request   Request

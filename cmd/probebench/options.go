@@ -116,6 +116,15 @@ func (o *options) addRunFlags(cmd *cobra.Command) {
 		f.DurationVar(&t.HangTest, "hang-test", 0, "freeze the started app for up to this long, and see whether the probes notice")
 		f.Bool("dry-run", false, "say what would be sent where, and send nothing")
 	})
+	addFlags(cmd, "Pods that come and go", func(f flagSet) {
+		r := &o.spec.Replicas
+		f.BoolVar(&o.spec.Rollout.Rehearse, "rollout", false, "start and stop the command or the clone under load, and count the lost requests")
+		optional(f, f.DurationVar, &o.spec.Rollout.RoutingLag, "routing-lag", experiment.DefaultRoutingLag, "how long new connections go on arriving at a deleted pod; about 60s behind a cloud load balancer")
+		f.StringVar(&site.StopSignal, "stop-signal", "", "the image's STOPSIGNAL, as a `NAME`, for a command (default the manifest's, or SIGTERM)")
+		f.BoolVar(&r.Lose, "lose-replica", false, "raise --rate, one pod's usual share, to what it gets while another is away")
+		optional(f, f.IntVar, &r.Count, "replicas", 0, "pods that share the traffic (default the autoscaler's minimum, or the workload's count)")
+		optional(f, f.DurationVar, &r.ReplaceTime, "replace-time", 0, "how long a lost pod is away (default its measured time to Ready, and 5s more)")
+	})
 	addFlags(cmd, "Cluster", func(f flagSet) {
 		f.BoolVar(&site.InCluster, "in-cluster", false, "make the run from a Job, not through a port-forward")
 		f.StringVar(&site.Image, "image", "", "probebench's `IMAGE`, for a Job and for load pods")

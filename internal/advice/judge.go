@@ -16,6 +16,7 @@
 package advice
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/samber/lo"
@@ -29,8 +30,8 @@ type conclusion = findings.Conclusion
 // runRules are about the whole run, and probeRules about one probe. Of two
 // conclusions with the same effect, the summary gives the earlier.
 var (
-	runRules   = []func(*run) []conclusion{manifestFindings, history, earlyEnd, toolErrors, toolLimits, loadDelivery, loadErrors, limitSearch, podDoubts, evenArrivals, emptyComparison}
-	probeRules = []func(*probe) []conclusion{skipped, loopbackOnly, rateLimit, hostRejection, misses, causedByProbes, silenceLeftOut, warmupWouldTrip, hangTest, blindUnderLoad, podFacts, runtimeLimits, slowerThanBaseline, coldStart}
+	runRules   = []func(*run) []conclusion{manifestFindings, history, earlyEnd, toolErrors, toolLimits, loadDelivery, loadErrors, limitSearch, podDoubts, evenArrivals, emptyComparison, rollout, lostReplica}
+	probeRules = []func(*probe) []conclusion{skipped, loopbackOnly, rateLimit, hostRejection, misses, causedByProbes, silenceLeftOut, warmupWouldTrip, hangTest, blindUnderLoad, podFacts, runtimeLimits, slowerThanBaseline, coldStart, cascade}
 )
 
 // DefaultGate is the gate of a run that sets no threshold.
@@ -61,6 +62,9 @@ func Judge(record *report.Record) {
 		own := r.decide(conclusionsAbout(p, all))
 		p.Verdict = report.Verdict(own.Verdict())
 		p.recommend(own)
+		if own.Effect != findings.ToolError {
+			p.rideOutLostReplica()
+		}
 	}
 	for _, c := range r.containers {
 		c.keepReadinessFirst()
@@ -73,7 +77,15 @@ func Judge(record *report.Record) {
 			p.Grid = p.grid()
 		}
 	}
+	if r.Rollout != nil {
+		if r.Rollout.Recommended, r.Rollout.Reason = nil, ""; decision.Effect != findings.ToolError {
+			r.Rollout.Recommended, r.Rollout.Reason = r.stopOf().advice()
+		}
+	}
 	r.write(decision, r.passSummary())
+	if r.Verdict == report.Pass && r.Replicas > 1 && r.LostReplica == nil && lo.FromPtr(r.Load).OfferedRate > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("This is one of %d replicas. --lose-replica tests the load that it gets while another is away.", r.Replicas))
+	}
 	record.Probes = append(record.Probes, added...)
 }
 

@@ -113,15 +113,11 @@ func (p *probe) fit(timeout, within int) (targets.Settings, bool) {
 // withMargin is the timeline on a worse day. A run of minutes does not see the longest wait of an
 // hour, so the latencies are longer by the headroom, and by twice that for a queue under random arrivals.
 func (p *probe) withMargin() timeline {
-	factor := report.Millis(p.run.Gate.Headroom)
+	factor := p.run.Gate.Headroom
 	if measured := p.measured(p.corrected); p.run.Arrivals != nil && p.loadMatters(measured) {
 		factor *= 2
 	}
-	slower := slices.Clone(p.corrected)
-	for i := range slower {
-		slower[i].Answered, slower[i].Finished = factor*slower[i].Answered, factor*slower[i].Finished
-	}
-	return slower
+	return p.corrected.slowerBy(factor)
 }
 
 // thresholdFor is the least threshold, from the settings' own, that a timeline's misses do not reach.

@@ -88,5 +88,13 @@ func (r *run) passSummary() string {
 	if loads := r.measuredLoads(); len(loads) > 0 {
 		under = " under " + strings.Join(lo.Map(loads, func(l *report.Load, _ int) string { return loadInWords(l) }), ", then ")
 	}
-	return fmt.Sprintf("%s answers %s (p99 %s)%s.", words.Capitalised(who), how, slowest, under)
+	summary := fmt.Sprintf("%s answers %s (p99 %s)%s.", words.Capitalised(who), how, slowest, under)
+	// A waiver can pass a run in which these did go wrong.
+	if r.has(report.StageLostReplica) && !slices.ContainsFunc(r.probes, func(p *probe) bool { return p.Role == targets.Liveness && cascade(p) != nil }) {
+		summary += fmt.Sprintf(" Losing one of %d replicas restarts no other.", r.Replicas)
+	}
+	if r.Rollout != nil && !slices.ContainsFunc(r.Rollout.Requests, report.RolloutRequest.IsLost) {
+		summary += " A rollout loses no request, " + r.stopOf().assumption() + "."
+	}
+	return summary
 }

@@ -104,6 +104,13 @@ func (t timeline) longest() report.Millis {
 	return longest
 }
 
+func (t timeline) slowerBy(factor float64) timeline {
+	return lo.Map(t, func(s point, _ int) point {
+		s.Answered, s.Finished = report.Millis(factor)*s.Answered, report.Millis(factor)*s.Finished
+		return s
+	})
+}
+
 func (t timeline) anyPassed() bool {
 	return slices.ContainsFunc(t, func(p point) bool { return p.Outcome.Passed() })
 }

@@ -58,12 +58,16 @@ func (r *run) newDriver(g *sampling, shape load.Shape) *driver {
 	if r.guard == nil {
 		r.guard = newGuard(r.Plan, d.reading().at)
 	}
-	if r.guard != nil {
-		r.guard.setGoal(shape, d.reading())
-		shape = r.guard.shape()
-	}
-	r.load.Set(shape)
+	d.setShape(shape)
 	return d
+}
+
+func (d *driver) setShape(shape load.Shape) {
+	if d.shape = shape; d.run.guard != nil {
+		d.run.guard.setGoal(shape, d.reading())
+		shape = d.run.guard.shape()
+	}
+	d.run.load.Set(shape)
 }
 
 // drive samples through a stage, whose load then stays on until the last probe

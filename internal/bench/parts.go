@@ -50,6 +50,18 @@ type App interface {
 	Exited() <-chan string
 }
 
+// Stoppable is an [App] whose last instance can be stopped as the kubelet stops a deleted pod's container.
+type Stoppable interface {
+	// CheckStop says why the container's stop cannot be rehearsed here, if it cannot.
+	CheckStop(container targets.Container) error
+	// StartToStop is Start for that instance.
+	StartToStop(ctx context.Context, container targets.Container) (time.Time, error)
+	// Reach leads one client's requests to it. The app's closing of a connection can take closeDelay to show there.
+	Reach(ctx context.Context, config load.Config) (_ load.Config, closeDelay time.Duration, _ error)
+	// Stop calls deleted as the stop begins, and returns once the app has ended. Its times count from the start.
+	Stop(ctx context.Context, container targets.Container, started time.Time, deleted func(time.Time)) (report.Stop, error)
+}
+
 // Freezer stops and resumes every process of an app.
 type Freezer interface {
 	// Freeze returns once the app is seen to be frozen.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/probebench/probebench/internal/load"
 	"github.com/probebench/probebench/internal/selfwatch"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
@@ -61,6 +62,8 @@ type Plan struct {
 	App App
 	// NewLoad is called once the app is up. It is nil in a run without load.
 	NewLoad func(ctx context.Context) (Load, error)
+	// Traffic is what the load sends. A rollout makes clients of its own from it.
+	Traffic load.Config
 	// SampleRate overrides the sampler's own pace. 0 leaves only the kubelet's.
 	SampleRate *float64
 	// Seed draws the samples' jitter, so that a run on a fake clock can be repeated.

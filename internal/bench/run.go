@@ -192,7 +192,7 @@ func (r *run) snapshot() {
 func (r *run) sumLoad() error {
 	var loads []report.Load
 	for _, stage := range r.record.Stages {
-		if stage.Load != nil && !slices.Contains([]report.StageKind{report.StageWarmup, report.StagePaceTest, report.StageSilence}, stage.CountsAs()) {
+		if stage.Load != nil && !slices.Contains([]report.StageKind{report.StageWarmup, report.StagePaceTest, report.StageSilence, report.StageLostReplica}, stage.CountsAs()) {
 			loads = append(loads, *stage.Load)
 		}
 	}

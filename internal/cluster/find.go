@@ -42,6 +42,8 @@ type Workload struct {
 	// template is nil where only pods were read.
 	template *corev1.PodTemplateSpec
 	pods     []corev1.Pod
+	// replicas is spec.replicas, or 0.
+	replicas int
 	// selector is what the pods were listed by.
 	selector string
 	// unlisted says why there are no pods, where they could not be listed.
@@ -97,7 +99,7 @@ func findByRef(ctx context.Context, client *kube.Client, ref string) ([]*Workloa
 	case kind.name == kindService:
 		return findByLabels(ctx, client, selector)
 	}
-	workload.template, workload.selector = object.template(), selector
+	workload.template, workload.selector, workload.replicas = object.template(), selector, object.Spec.Replicas
 	workload.readPods(ctx)
 	if workload.template == nil && len(workload.pods) == 0 {
 		return nil, cmp.Or(workload.unlisted, fmt.Errorf("%s has neither a pod template nor a pod", ref))

@@ -25,6 +25,9 @@ type Facts struct {
 
 // Finish takes a last look at the pod, also after the run's context has ended. No probe may follow it.
 func (s *Session) Finish(ctx context.Context, startedAt time.Time) (facts Facts) {
+	if s.finished != nil {
+		return *s.finished
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
 	defer cancel()
 	route := s.current()

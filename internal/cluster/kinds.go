@@ -93,6 +93,7 @@ func Names(ref string, probe targets.Probe) bool {
 type object struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
+		Replicas    int
 		Selector    json.RawMessage
 		Template    *corev1.PodTemplateSpec
 		JobTemplate struct {

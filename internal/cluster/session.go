@@ -51,7 +51,9 @@ type Session struct {
 	// exited gets a clause when a container of a clone ends.
 	exited chan string
 	// notes are for the record.
-	notes      []string
+	notes []string
+	// finished has the facts on the measured clone, once another has taken its place.
+	finished   *Facts
 	loadTunnel *tunnel.Tunnel
 	memoryNear atomic.Bool
 	// startsAfter has, by container, how long after the first it started in each clone.

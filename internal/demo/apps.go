@@ -4,7 +4,6 @@ package demo
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -14,12 +13,13 @@ import (
 )
 
 const (
-	workers    = 2
-	orderTime  = 1900 * time.Millisecond
-	startTime  = 6 * time.Second
-	pauseTime  = 2 * time.Second
-	pauseEvery = 8 * time.Second
-	beatEvery  = 200 * time.Millisecond
+	workers        = 2
+	orderTime      = 1900 * time.Millisecond
+	quickOrderTime = 300 * time.Millisecond
+	startTime      = 6 * time.Second
+	pauseTime      = 2 * time.Second
+	pauseEvery     = 8 * time.Second
+	beatEvery      = 200 * time.Millisecond
 )
 
 func answer(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
@@ -80,13 +80,30 @@ func wrongHost(context.Context) http.Handler {
 
 func healthy(context.Context) http.Handler { return http.HandlerFunc(answer) }
 
-// serveHTTP returns once ctx has ended.
+// steadyOrders finishes the orders that it has begun, also once it is told to stop.
+func steadyOrders(context.Context) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/orders" {
+			time.Sleep(quickOrderTime)
+		}
+		answer(w, r)
+	})
+}
+
+// serveHTTP returns once ctx has ended, and the requests in flight have had a second to finish.
 func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler) error {
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
-	defer context.AfterFunc(ctx, func() { server.Close() })()
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	defer server.Close()
+	select {
+	case err := <-failed:
 		return err
+	case <-ctx.Done():
 	}
+	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_ = server.Shutdown(draining) // Close ends what is left.
 	return nil
 }
 

@@ -79,6 +79,16 @@ func Scenarios() []Scenario {
 		Flags: "-d 2s --idle 1s", Run: brief(2 * time.Second),
 		Finding: report.HostRejected, handler: wrongHost,
 		Mend: [2]string{"port: 8080\n", "port: 8080\n              httpHeaders:\n                - name: Host\n                  value: localhost\n"},
+	}, {
+		Name:  "rollout",
+		Story: "An API stops in good order: on SIGTERM it closes its port and finishes its\nrequests. But traffic goes on arriving for a while after a pod is deleted.",
+		Flags: "--load /orders --rate 20 --rollout --routing-lag 2s -d 2s --idle 1s --recovery 0s",
+		Run: experiment.Spec{
+			Load:    experiment.Load{Endpoints: []string{"/orders"}, Rate: new(20.0)},
+			Timing:  experiment.Timing{Duration: new(2 * time.Second), Idle: new(time.Second), Recovery: new(time.Duration(0))},
+			Rollout: experiment.Rollout{Rehearse: true, RoutingLag: new(2 * time.Second)},
+		},
+		Finding: report.DropsOnStop, Started: true, handler: steadyOrders,
 	}}
 }
 

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,18 +58,22 @@ func (s Spec) prepare(ctx context.Context, command report.Command, console Conso
 	}
 	e.site = site.WithLoadPods(e.site, s.Site, console)
 	if command == report.CommandRun {
-		if err := e.layOut(); err != nil {
+		if err := e.layOut(ctx); err != nil {
 			return nil, err
 		}
 	}
 	e.plan.Probes, e.plan.Progress = lo.Map(e.probes, func(p targets.Probe, _ int) bench.Probe { return bench.NewProbe(p) }), console.Progress
-	return e, e.site.Fit(&e.plan)
+	return e, cmp.Or(e.site.Fit(&e.plan), e.checkRollout())
 }
 
 // layOut gives the plan its stages and its load.
-func (e *prepared) layOut() (err error) {
-	if (e.Load.FindLimit || e.Timing.HangTest > 0) && lo.EveryBy(e.probes, func(p targets.Probe) bool { return p.Role == targets.Startup }) {
-		return errors.New("--find-limit and --hang-test need a liveness or readiness probe; the kubelet stops sending a startup probe once it has passed")
+func (e *prepared) layOut(ctx context.Context) (err error) {
+	late := flags{"--find-limit": e.Load.FindLimit, "--hang-test": e.Timing.HangTest > 0, "--rollout": e.Rollout.Rehearse, "--lose-replica": e.Replicas.Lose}.first()
+	if late != "" && lo.EveryBy(e.probes, func(p targets.Probe) bool { return p.Role == targets.Startup }) {
+		return errors.New(late + " needs a liveness or readiness probe; the kubelet stops sending a startup probe once it has passed")
+	}
+	if err := e.countReplicas(ctx); err != nil {
+		return err
 	}
 	if e.plan, err = e.Plan(e.site.App(), e.record.Gate); err != nil {
 		return err
@@ -81,6 +86,7 @@ func (e *prepared) layOut() (err error) {
 		if e.load, err = e.Load.configAt(e.site, atApp); err != nil {
 			return err
 		}
+		e.plan.Traffic = e.load
 		e.plan.NewLoad = func(ctx context.Context) (bench.Load, error) { return e.site.NewLoad(ctx, e.load) }
 	}
 	// The addresses of a URL or a manifest are often this machine's.

@@ -26,6 +26,8 @@ type Spec struct {
 	Site     site.Options
 	Load     Load
 	Timing   Timing
+	Rollout  Rollout
+	Replicas Replicas
 	Gate     Gate
 	Baseline *report.Record
 	Evidence Evidence `json:"-"`
@@ -59,7 +61,7 @@ func (s Spec) Validate() error {
 	case live && s.Timing.HangTest > 0:
 		return errors.New("--hang-test freezes an app that probebench started on this machine, so it cannot go with a live target")
 	}
-	return cmp.Or(s.Targets.validate(), s.validateTiming(), s.validateLoad(), gateErr, s.Site.Validate(live))
+	return cmp.Or(s.Targets.validate(), s.validateTiming(), s.validateLoad(), s.validateRollout(), s.validateReplicas(), gateErr, s.Site.Validate(live))
 }
 
 // The stated limits of a run.

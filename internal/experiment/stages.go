@@ -40,7 +40,7 @@ func (s Spec) validateTiming() error {
 		return errors.New("--hang-test freezes an app that probebench started; put its command after --")
 	case t.HangTest > 0 && launch.CanFreeze() != nil:
 		return fmt.Errorf("--hang-test: %w", launch.CanFreeze())
-	case t.Starts != nil && len(s.Site.Command) == 0 && !s.Site.Clone:
+	case t.Starts != nil && !s.startsTheApp():
 		return errors.New("--starts needs an app to start; put its command after --, or use --clone")
 	}
 	return cmp.Or(
@@ -84,6 +84,8 @@ func (s Spec) Plan(app bench.App, gate report.Gate) (bench.Plan, error) {
 	silence.Shape = measures[len(measures)-1].Shape
 	add(loaded, silence)
 	add(loaded, bench.Recovery{Length: lo.FromPtrOr(t.Recovery, DefaultRecovery)})
+	add(s.Replicas.Lose, s.Replicas.stage(measures[0].Shape))
 	add(t.HangTest > 0, bench.HangTest{Length: t.HangTest, Freezer: freezer})
+	add(s.Rollout.Rehearse, s.Rollout.stage(app, measures[0].Shape.Rate, lo.FromPtrOr(t.WaitReady, defaultWaitForStart)))
 	return plan, checkLength("the whole run", plan.Outline().Planned, 0)
 }

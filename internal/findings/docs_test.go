@@ -31,6 +31,7 @@ var sections = [][2]string{
 	{late, ""},
 	{fails, "A longer timeout mends none of these. `killed-during-startup` comes with a `startupProbe`, and failures that come and go with a higher threshold as an alternative."},
 	{protectsNothing, ""},
+	{comesAndGoes, "[Rollouts](rollouts.md) has the method."},
 	{cannotTell, "These say nothing of the app."},
 	{readByAudit, "`audit` and a run on a live pod share these. `audit` also gives `killed-during-startup`, `thin-margin`, `flaky-check` and `result-discarded`, by [its own evidence](audit.md#how-it-tells)."},
 	{readByLint, "`audit` reports these too, and `run` the errors among them. `run` puts a command to the test, so there the two about commands are warnings."},

@@ -5,6 +5,7 @@ const (
 	late            = "The probe is late"
 	fails           = "The probe fails"
 	protectsNothing = "The probe protects nothing"
+	comesAndGoes    = "A pod comes or goes"
 	cannotTell      = "The run cannot tell"
 	readByAudit     = "Read from the cluster"
 	readByLint      = "Read by `lint`"
@@ -143,6 +144,42 @@ var (
 		Summary:   "The probe passes on a redirect that the kubelet does not follow.",
 		Detection: "The probe ends on a redirect to another host, which the kubelet counts as a pass",
 		Remedy:    "Probe a path that answers 200 by itself",
+	})
+	ReadyTooEarly = row(Kind{
+		ID: "ready-too-early", Severity: Error, Source: Samples, Section: comesAndGoes,
+		Summary: "A new pod gets traffic before it can serve it.", Verdict: "error; a warning if the requests were only slow",
+		Detection: "With `--rollout`, requests fail or are far slower than later ones, from the moment at which the pod could be Ready",
+		Remedy:    "Have a readiness probe pass only once the app serves, and is warm",
+	})
+	DropsOnStop = row(Kind{
+		ID: "drops-on-stop", Severity: Error, Source: Samples, Section: comesAndGoes,
+		Summary:   "A pod that is stopped loses requests.",
+		Detection: "With `--rollout`, requests are refused, reset, cut or answered 5xx after the deletion",
+		Remedy:    "Take the recommended `preStop` sleep. Only the app can finish the requests of kept-alive connections",
+	})
+	StopSignalIgnored = row(Kind{
+		ID: "stop-signal-ignored", Severity: Error, Source: Samples, Section: comesAndGoes,
+		Summary: "The app runs on after the stop signal, until it is killed.", Verdict: "error; a warning if no request was lost",
+		Detection: "With `--rollout`, SIGKILL ends an app that had gone on taking requests, or had none left",
+		Remedy:    "Handle the signal, and start the app with `exec` if a shell is its first process",
+	})
+	PreStopFails = row(Kind{
+		ID: "prestop-fails", Severity: Error, Source: Samples, Section: comesAndGoes,
+		Summary: "The preStop hook fails, or the API server would reject it.", Verdict: "error; a warning if it only fails, and no request was lost",
+		Detection: "With `--rollout`, the hook ends in an error or outlasts the grace period. `lint` finds a sleep beyond the grace period, and a `tcpSocket` hook",
+		Remedy:    "Use the kubelet's own `sleep` handler, within the grace period",
+	})
+	GraceTooShort = row(Kind{
+		ID: "grace-too-short", Severity: Error, Source: Samples, Section: comesAndGoes,
+		Summary: "SIGKILL comes before the app has finished its requests.", Verdict: "error; a warning from `lint`",
+		Detection: "With `--rollout`, the app took no more requests, and had some open at SIGKILL. `lint` finds a sleep that leaves it only the kubelet's least 2 s",
+		Remedy:    "Take the recommended `terminationGracePeriodSeconds`",
+	})
+	RestartCascade = row(Kind{
+		ID: "restart-cascade", Severity: Error, Source: Samples, Section: comesAndGoes,
+		Summary: "When one replica is lost, liveness restarts the others.", Verdict: "error; a warning with one replica, or if only readiness trips",
+		Detection: "With `--lose-replica`, the probe trips under the load that a pod gets while another is away",
+		Remedy:    "Take the recommended settings, or add a replica",
 	})
 	LoadRejected = row(Kind{
 		ID: "load-rejected", Severity: Warning, Source: Samples, Section: cannotTell,

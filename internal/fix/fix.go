@@ -53,6 +53,17 @@ func Apply(name string, manifest []byte, record *report.Record) (Result, error) 
 			goals[adjustment.site].settings = adjustment.to
 		}
 	}
+	stop, err := planStop(before, record)
+	switch {
+	case errors.Is(err, ErrNotFound) && len(adjustments) > 0:
+		result.Missing = append(result.Missing, stop.id)
+	case err != nil:
+		return Result{}, err
+	case stop.done:
+		result.AlreadyFixed = append(result.AlreadyFixed, stop.id)
+	case stop.id != "":
+		result.Changed = append(result.Changed, stop.id)
+	}
 	if len(result.Changed) == 0 {
 		return result, nil
 	}
@@ -61,6 +72,9 @@ func Apply(name string, manifest []byte, record *report.Record) (Result, error) 
 		return Result{}, err
 	}
 	if err := verify(before, after, goals); err != nil {
+		return Result{}, err
+	}
+	if after, err = after.withStop(record); err != nil {
 		return Result{}, err
 	}
 	for i, site := range before.sites {

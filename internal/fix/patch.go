@@ -1,7 +1,9 @@
 package fix
 
 import (
+	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -27,6 +29,11 @@ func Patch(name string, data []byte, record *report.Record) ([]byte, error) {
 	}
 	adjustments, _, err := plan(doc, record)
 	if err != nil {
+		return nil, err
+	}
+	if stop, err := planStop(doc, record); err == nil && stop.id != "" {
+		adjustments = append(adjustments, stop)
+	} else if err != nil && (len(adjustments) == 0 || !errors.Is(err, ErrNotFound)) {
 		return nil, err
 	}
 	groups := lo.PartitionBy(adjustments, func(s adjustment) *manifest.Workload { return doc.sites[s.site].workload })
@@ -83,6 +90,9 @@ func (d *document) mergePatch(adjustments []adjustment) *yaml.Node {
 		}
 		lists = append(lists, entry{d.sites[ofList[0].site].list, containers})
 	}
+	if last := adjustments[len(adjustments)-1]; last.stop != nil {
+		lists = append(lists, entry{graceKey, number(last.stop.Recommended.GraceSeconds)})
+	}
 	first := d.sites[adjustments[0].site]
 	spec := mapping(lists...)
 	for _, key := range slices.Backward(first.pod.Path[1:]) {
@@ -101,6 +111,12 @@ func (d *document) containerPatch(adjustments []adjustment) *yaml.Node {
 	entries := []entry{{"name", text(d.sites[adjustments[0].site].Container.Name)}}
 	for _, adjustment := range adjustments {
 		site := d.sites[adjustment.site]
+		if stop := adjustment.stop; stop != nil {
+			if changesSleep(stop) {
+				entries = append(entries, entry{sleepPath[0], nested(sleepPath[1:], stop.Recommended.SleepSeconds)})
+			}
+			continue
+		}
 		probe := entry{site.Role.Field(), mapping(settingEntries(changesAt(site, adjustment.from, adjustment.to))...)}
 		if adjustment.adds {
 			probe = entry{targets.Startup.Field(), d.startupProbe(site, adjustment.to, asApplied)}
@@ -125,8 +141,8 @@ func containerPointer(s site) string {
 
 func (d *document) jsonPatch(adjustments []adjustment) *yaml.Node {
 	patch := sequence()
-	add := func(op, path string, value *yaml.Node) {
-		patch.Content = append(patch.Content, mapping(entry{"op", text(op)}, entry{"path", text(path)}, entry{"value", value}))
+	add := func(op, pointer string, value *yaml.Node) {
+		patch.Content = append(patch.Content, mapping(entry{"op", text(op)}, entry{"path", text(pointer)}, entry{"value", value}))
 	}
 	for _, adjustment := range adjustments {
 		site := d.sites[adjustment.site]
@@ -134,6 +150,13 @@ func (d *document) jsonPatch(adjustments []adjustment) *yaml.Node {
 		// The path goes by position, so the patch has to fail where the containers are in another order.
 		if site.Container.Name != "" {
 			add("test", container+"name", text(site.Container.Name))
+		}
+		if stop := adjustment.stop; stop != nil {
+			add("add", path.Join(container, "../..", graceKey), number(stop.Recommended.GraceSeconds))
+			if depth := lo.Ternary(site.container.Get(sleepPath[0]).Is(manifest.Map), 2, 1); changesSleep(stop) {
+				add("add", container+path.Join(sleepPath[:depth]...), nested(sleepPath[depth:], stop.Recommended.SleepSeconds))
+			}
+			continue
 		}
 		if adjustment.adds {
 			add("add", container+targets.Startup.Field(), d.startupProbe(site, adjustment.to, asApplied))

@@ -21,6 +21,8 @@ type adjustment struct {
 	from, to targets.Settings
 	// done says that the manifest follows the advice already.
 	done bool
+	// stop is set if the advice is on how the probe's container stops, and not on the probe.
+	stop *report.Rollout
 }
 
 type planner struct {
@@ -34,17 +36,25 @@ type workloadKey struct{ kind, namespace, name string }
 
 func identityOf(p *report.Probe) identity { return identity{p.Kind, p.Workload, p.Container, p.Role} }
 
-// plan also lists the probes with advice whose workloads the manifest does not have.
-func plan(doc *document, record *report.Record) (adjustments []adjustment, missing []string, err error) {
+func newPlanner(doc *document, record *report.Record) planner {
 	p := planner{doc, map[identity][]int{}, map[identity][]*report.Probe{}, map[workloadKey]bool{}}
 	for i, site := range doc.sites {
 		p.sites[site.identity()] = append(p.sites[site.identity()], i)
 		p.workloads[workloadKey{site.Kind, site.Namespace, site.Workload}] = true
 	}
-	var advised []*report.Probe
 	for i := range record.Probes {
 		probe := &record.Probes[i]
 		p.recorded[identityOf(probe)] = append(p.recorded[identityOf(probe)], probe)
+	}
+	return p
+}
+
+// plan also lists the probes with advice whose workloads the manifest does not have.
+func plan(doc *document, record *report.Record) (adjustments []adjustment, missing []string, err error) {
+	p := newPlanner(doc, record)
+	var advised []*report.Probe
+	for i := range record.Probes {
+		probe := &record.Probes[i]
 		if probe.Assessment != nil && (probe.Action == report.Change || probe.Action == report.Add) {
 			advised = append(advised, probe)
 		}

@@ -31,6 +31,8 @@ type instance struct {
 	*tree
 	stopped atomic.Bool
 	gone    chan struct{}
+	// end is set once gone is closed.
+	end ending
 }
 
 // New checks that the command's program exists. It starts nothing.
@@ -49,7 +51,13 @@ func (a *App) Outline() (name string, longest time.Duration) { return a.command[
 
 // Start ends any earlier instance, starts a new one and says when it began to
 // run. The instance outlasts ctx, so that an interrupted run can still drain.
-func (a *App) Start(ctx context.Context) (time.Time, error) {
+func (a *App) Start(ctx context.Context) (time.Time, error) { return a.start(ctx, false) }
+
+// StartFirst is Start, with the app as PID 1 of a namespace where this machine allows that.
+// As in a container, it then gets no signal that it has no handler for.
+func (a *App) StartFirst(ctx context.Context) (time.Time, error) { return a.start(ctx, true) }
+
+func (a *App) start(ctx context.Context, first bool) (time.Time, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.stopLatest()
@@ -61,7 +69,7 @@ func (a *App) Start(ctx context.Context) (time.Time, error) {
 	default:
 	}
 	a.output.reset()
-	running, err := startTree(order{Command: a.command}, &a.output, &a.output)
+	running, err := startTree(order{Command: a.command, First: first}, &a.output, &a.output)
 	if err != nil {
 		return time.Time{}, fmt.Errorf("cannot start the app: %w", err)
 	}
@@ -73,7 +81,7 @@ func (a *App) Start(ctx context.Context) (time.Time, error) {
 func (a *App) watch(running *instance) {
 	defer close(running.gone)
 	end, err := running.wait()
-	switch {
+	switch running.end = end; {
 	case running.stopped.Load():
 	case err != nil:
 		a.exited <- err.Error()

@@ -19,6 +19,8 @@ const (
 type order struct {
 	Command []string
 	Timeout time.Duration
+	// First asks for a PID namespace in which the command is PID 1, where that can be had.
+	First bool
 }
 
 // An ending is how a command ended.
@@ -26,9 +28,11 @@ type ending struct {
 	// Status is the exit status, or 128 plus the signal, as a runtime reports it.
 	Status int
 	// Clause is such as "exit status 1" or "signal: killed".
-	Clause   string
-	TimedOut bool
-	Elapsed  time.Duration
+	Clause string
+	// Signalled says that a signal ended it, for want of a handler.
+	Signalled bool
+	TimedOut  bool
+	Elapsed   time.Duration
 	// CPU is that of all the command's processes.
 	CPU time.Duration
 }

@@ -21,6 +21,8 @@ func ownProgram() (string, error) { return os.Executable() }
 
 func adoptDescendants() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
+func makeFirst(*syscall.SysProcAttr) (possible bool) { return false }
+
 func processes() ([]process, error) {
 	rows, err := unix.SysctlKinfoProcSlice("kern.proc.all")
 	var table []process

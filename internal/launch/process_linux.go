@@ -30,6 +30,17 @@ func adoptDescendants() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
 
+// makeFirst asks for a PID namespace. Anyone but root needs a user namespace for that, in which they keep their ids.
+func makeFirst(attributes *syscall.SysProcAttr) (possible bool) {
+	attributes.Cloneflags = syscall.CLONE_NEWPID
+	if uid, gid := os.Geteuid(), os.Getegid(); uid != 0 {
+		attributes.Cloneflags |= syscall.CLONE_NEWUSER
+		attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
+		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
+	}
+	return true
+}
+
 func processes() ([]process, error) {
 	entries, err := os.ReadDir("/proc")
 	var table []process

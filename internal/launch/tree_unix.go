@@ -17,6 +17,8 @@ import (
 type tree struct {
 	family
 	started time.Time
+	// first says that the command is PID 1 of a namespace.
+	first bool
 
 	watchdog *exec.Cmd
 	// stdin is the watchdog's standard input. However it comes to be closed,
@@ -46,7 +48,7 @@ func startTree(what order, stdout, stderr io.Writer) (*tree, error) {
 		}
 		return nil, startError{errors.New(start.Failure)}
 	}
-	t.family = family{root: t.watchdog.Process.Pid, leader: start.PID}
+	t.family, t.first = family{root: t.watchdog.Process.Pid, leader: start.PID}, start.First
 	now := time.Now() // The report has no monotonic reading.
 	t.started = now.Add(-max(now.Sub(start.At), 0))
 	return t, nil

@@ -29,6 +29,7 @@ var watchdogArgs = []string{"launch-watchdog", "--launch-watchdog"}
 type startReport struct {
 	PID     int
 	At      time.Time
+	First   bool
 	Failure string
 	// Exhausted is set where the failure is a limit of this machine.
 	Exhausted syscall.Errno
@@ -57,10 +58,13 @@ func runWatchdog() {
 	if orders.Decode(&what) != nil {
 		return
 	}
-	command := exec.Command(what.Command[0], what.Command[1:]...)
-	command.Stdout, command.Stderr, command.SysProcAttr = os.Stdout, os.Stderr, adoptDescendants()
 	started := time.Now()
-	if err := command.Start(); err != nil {
+	command, err := startCommand(what)
+	if what.First && err != nil {
+		what.First = false
+		command, err = startCommand(what)
+	}
+	if err != nil {
 		_ = reports.Encode(startReport{Failure: err.Error(), Exhausted: exhaustion(err)})
 		return
 	}
@@ -71,7 +75,7 @@ func runWatchdog() {
 		ended:       make(chan ending, 1),
 	}
 	go w.reap(started)
-	_ = reports.Encode(startReport{PID: w.leader, At: started})
+	_ = reports.Encode(startReport{PID: w.leader, At: started, First: what.First})
 
 	var timeout <-chan time.Time
 	if what.Timeout > 0 {
@@ -95,6 +99,15 @@ func runWatchdog() {
 		end.Elapsed = elapsed
 	}
 	_ = reports.Encode(end)
+}
+
+func startCommand(what order) (*exec.Cmd, error) {
+	command := exec.Command(what.Command[0], what.Command[1:]...)
+	command.Stdout, command.Stderr, command.SysProcAttr = os.Stdout, os.Stderr, adoptDescendants()
+	if what.First && !makeFirst(command.SysProcAttr) {
+		return nil, errors.ErrUnsupported
+	}
+	return command, command.Start()
 }
 
 func exhaustion(err error) syscall.Errno {
@@ -146,7 +159,7 @@ func (w *watch) reap(started time.Time) {
 			end.Elapsed = time.Since(started)
 			end.Status, end.Clause = status.ExitStatus(), fmt.Sprintf("exit status %d", status.ExitStatus())
 			if status.Signaled() {
-				end.Status, end.Clause = 128+int(status.Signal()), "signal: "+status.Signal().String()
+				end.Status, end.Clause, end.Signalled = 128+int(status.Signal()), "signal: "+status.Signal().String(), true
 			}
 			close(w.leaderEnded)
 		}

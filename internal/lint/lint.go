@@ -41,7 +41,7 @@ type subject struct {
 // rules return nil where they have nothing to say.
 var rules = []func(subject) *findings.Conclusion{
 	unknownPortName, execNeedsShell, execCannotFail,
-	restartBeforeUnready, tcpLiveness, startupBudget, defaultTimeout, timeoutExceedsPeriod,
+	restartBeforeUnready, tcpLiveness, startupBudget, defaultTimeout, timeoutExceedsPeriod, preStop,
 }
 
 func check(probe subject) (found []report.Finding) {

@@ -44,6 +44,13 @@ func TestRules(t *testing.T) {
 		{[]string{"livenessProbe: {" + get + "}", ready, startup}, "restart-before-unready warning app.yaml:6", "32 s of a hang, against 32 s"},
 		{[]string{"livenessProbe: {" + get + ", initialDelaySeconds: 15}"}, "startup-budget note app.yaml:6", "34 s"},
 		{[]string{startup, "livenessProbe: {tcpSocket: {port: 80}, timeoutSeconds: 1}"}, "blind-probe note app.yaml:7", "frozen"},
+		{[]string{ready, "lifecycle: {preStop: {sleep: {seconds: 27}}}"}, "", ""},
+		{[]string{ready, startup, "lifecycle: {preStop: {sleep: {seconds: 31}}}"}, "prestop-fails error app.yaml:7", "rejects"},
+		{[]string{ready, "lifecycle: {preStop: {tcpSocket: {port: 80}}}"}, "prestop-fails warning app.yaml:6", "tcpSocket"},
+		{[]string{ready, "lifecycle: {preStop: {exec: {command: [/bin/sh, -c, sleep 60]}}}"}, "grace-too-short warning app.yaml:6", "only 2 s"},
+		{[]string{ready, "lifecycle: {preStop: {exec: {command: [sh, -c, 'test -f /drained || sleep 60']}}}"}, "", ""},
+		{[]string{ready, "lifecycle: {preStop: {exec: {command: [bash, -ec, 'sleep 20 && nginx -s quit; sleep 20']}}}"}, "grace-too-short warning app.yaml:6", "of 40 s"},
+		{[]string{ready, "lifecycle: {preStop: {httpGet: {port: admin}}}"}, "prestop-fails warning app.yaml:6", "admin"},
 		{[]string{"readinessProbe: {httpGet: {port: 80}}"}, "default-timeout note app.yaml:6", "1 s"},
 		{[]string{"readinessProbe: {" + get + ", periodSeconds: 1}"}, "timeout-exceeds-period note app.yaml:6", "7 s"},
 	} {

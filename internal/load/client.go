@@ -99,6 +99,9 @@ func (c *client) send(t ticket) {
 		out.failure = report.LoadAbandoned
 	}
 	c.shard.record(call.endpoint, t, left, c.now, out)
+	if c.g.observe != nil {
+		c.g.observe(Request{epoch.Add(left), epoch.Add(c.now), int(out.status), out.failure, out.cause, out.reused})
+	}
 
 	if out.afterwards != nil {
 		out.afterwards()

@@ -56,6 +56,8 @@ type Config struct {
 	NewConnections bool
 	// Seed, if set, gives an open loop random gaps. Without it they are even.
 	Seed *int64
+	// Observe, if set, is given each request as it ends, from several goroutines.
+	Observe func(Request) `json:"-"`
 	// Dial replaces the network. Its connections must honour deadlines.
 	Dial func(ctx context.Context, address string) (net.Conn, error) `json:"-"`
 }

@@ -48,11 +48,11 @@ func classify(err error, fallback report.LoadError) report.LoadError {
 }
 
 // notSent is the outcome of a request that found no connection.
-func notSent(err error) outcome { return outcome{failure: classify(err, report.LoadOther)} }
+func notSent(err error) outcome { return outcome{failure: classify(err, report.LoadOther), cause: err} }
 
 // unanswered is the outcome of a request that was written. A tunnel reports a
 // refused connection only after the write, so a refusal counts as not sent.
 func unanswered(err error) outcome {
 	class := classify(err, report.LoadProtocol)
-	return outcome{failure: class, sent: class != report.LoadRefused}
+	return outcome{failure: class, cause: err, sent: class != report.LoadRefused}
 }

@@ -14,6 +14,7 @@ import (
 type Generator struct {
 	mix      *mix
 	timeout  time.Duration
+	observe  func(Request)
 	tally    *tally
 	queue    queue
 	throttle *throttle
@@ -43,7 +44,7 @@ func New(ctx context.Context, config Config) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Generator{mix: mix, timeout: config.timeout(), tally: newTally(len(config.Endpoints)), throttle: newThrottle()}
+	g := &Generator{mix: mix, timeout: config.timeout(), observe: config.Observe, tally: newTally(len(config.Endpoints)), throttle: newThrottle()}
 	if config.Seed != nil {
 		g.queue.arrivals = randomArrivals(*config.Seed)
 	}

@@ -90,11 +90,12 @@ type http1Session struct {
 	response responseReader
 }
 
-func (s *http1Session) send(request int, deadline time.Duration) outcome {
+func (s *http1Session) send(request int, deadline time.Duration) (out outcome) {
 	if s.wire != nil && !s.wire.resume(deadline) {
 		s.close()
 	}
 	fresh := s.wire == nil
+	defer func() { out.reused = !fresh }()
 	if fresh {
 		if err := s.connect(deadline); err != nil {
 			return notSent(err)
@@ -112,7 +113,7 @@ func (s *http1Session) send(request int, deadline time.Duration) outcome {
 		s.close()
 		return unanswered(err)
 	}
-	out := answered(status)
+	out = answered(status)
 	switch {
 	case !reusable || writeErr != nil || !s.transport.reuse:
 		s.close()

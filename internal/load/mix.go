@@ -32,6 +32,9 @@ type outcome struct {
 	failure report.LoadError
 	// sent says that the request was written. It is always true where there is a status.
 	sent bool
+	// cause is the error behind a failure, and reused says that the connection had carried a request before.
+	cause  error
+	reused bool
 	// held is a connection that is to stay open.
 	held net.Conn
 	// afterwards, if set, must be called before the session is used again. It is no part of the request's time.

@@ -14,6 +14,8 @@ import (
 type Workload struct {
 	APIVersion, Kind, Namespace, Name string
 	Pods                              []Pod
+	// Replicas is spec.replicas, or nil.
+	Replicas *Node
 }
 
 // Pod is a pod spec.
@@ -146,6 +148,7 @@ func (s *finder) workload(object *Node, workload Workload) error {
 			return s.file.errorAt(list.Line, errors.New("containers must be a list; start each one with a dash"))
 		}
 	}
+	workload.Replicas = object.Get("spec", "replicas")
 	s.found = append(s.found, workload)
 	return nil
 }

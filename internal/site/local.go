@@ -31,13 +31,14 @@ type local struct {
 	prober        prober.Prober
 	app           *launch.App
 	generator     *load.Generator
+	stopSignal    string
 	// addresses are those that the probes dial.
 	addresses []string
 }
 
 // Local is the site of probes that come from URLs or manifests.
 func Local(o Options, probes []targets.Probe, console Console) (_ Site, err error) {
-	s := &local{console: console, prober: prober.Prober{KubeletVersion: o.kubeletVersion("")}}
+	s := &local{console: console, stopSignal: o.StopSignal, prober: prober.Prober{KubeletVersion: o.kubeletVersion("")}}
 	switch {
 	case probes[0].Kind != targets.KindURL:
 		err = s.placePod(o, probes)
@@ -114,7 +115,7 @@ func (s *local) App() bench.App {
 	if s.app == nil {
 		return nil
 	}
-	return s.app
+	return command{s.app, s}
 }
 
 func (s *local) Fit(plan *bench.Plan) error {

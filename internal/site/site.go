@@ -66,6 +66,7 @@ type Options struct {
 	// Snapshot is that pod, for a Job that has no permission to read it.
 	Snapshot *cluster.Snapshot `json:",omitempty"`
 	// These fit the pods of probebench's own image to a namespace. JobOverrides has the contents of its file.
+	StopSignal                      string
 	JobResources, JobServiceAccount string `json:"-"`
 	JobOverrides                    []byte `json:"-"`
 }

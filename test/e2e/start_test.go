@@ -145,7 +145,7 @@ func TestHeartbeat(t *testing.T) {
 
 func TestDemo(t *testing.T) {
 	t.Parallel()
-	for _, scenario := range []string{"busy-workers", "slow-start", "heartbeat", "stalls", "wrong-host"} {
+	for _, scenario := range []string{"busy-workers", "slow-start", "heartbeat", "stalls", "wrong-host", "rollout"} {
 		in(t, scenario, func(t *testing.T) { probebench(t, "demo", scenario).exits(pass).says("FAIL").says("PASS") })
 	}
 }

@@ -26,6 +26,7 @@ var (
 	Secrets         = Resource{"", "v1", "secrets"}
 	ServiceAccounts = Resource{"", "v1", "serviceaccounts"}
 	Jobs            = Resource{"batch", "v1", "jobs"}
+	Autoscalers     = Resource{"autoscaling", "v1", "horizontalpodautoscalers"}
 	Roles           = Resource{"rbac.authorization.k8s.io", "v1", "roles"}
 	RoleBindings    = Resource{"rbac.authorization.k8s.io", "v1", "rolebindings"}
 )

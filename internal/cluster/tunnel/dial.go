@@ -43,6 +43,12 @@ func (t *Tunnel) Knock(ctx context.Context, address string) error {
 	return nil
 }
 
+// Expect spares a port that probably listens the wait of [Tunnel.Knock]. If it does not, the connections that are open at its first refusal are lost.
+func (t *Tunnel) Expect(port int) { t.listening.Store(port, true) }
+
+// CloseDelay is the longest that the app's closing of a connection takes to show at this end.
+func (t *Tunnel) CloseDelay() time.Duration { return t.runtime.linger + 2*t.delays.least() }
+
 // TakesAnyPort says that a connection to a port on which nothing listens is not refused, as under CRI-O with Kata.
 func (t *Tunnel) TakesAnyPort(ctx context.Context) bool { return t.Knock(ctx, ":1") == nil }
 
