@@ -91,7 +91,7 @@ func TestBadInputNamesItsCauseAndSendsNothing(t *testing.T) {
 		"run URL -d 30":                                "missing unit",
 		"run URL --sample-rate 1001":                   "1000",
 		"run URL --hang-test 90s":                      "after --",
-		"run URL --role startup --load / --find-limit": "need a liveness",
+		"run URL --role startup --load / --find-limit": "needs a liveness",
 		"run URL --starts 3":                           "needs an app",
 		"run URL --starts 101 -- true":                 "100",
 		"run URL -- ./no-such-server":                  "no-such-server",
