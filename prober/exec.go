@@ -3,8 +3,9 @@ package prober
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/probebench/probebench/targets"
 )
 
 // startFailures are the parts of a start error that are safe to share. The rest
@@ -15,7 +16,7 @@ var startFailures = []string{
 }
 
 func probeExec(ctx context.Context, a *attempt) Result {
-	command := expand(a.request.Command, a.request.Env)
+	command := targets.Expand(a.request.Command, a.request.Env)
 	if len(command) == 0 {
 		a.finish(true)
 		return plainResult(Discarded, CauseBadRequest, "the exec probe has no command")
@@ -64,23 +65,4 @@ func (a *attempt) judgeExecution(command []string, execution Execution) Result {
 	default:
 		return Result{Outcome: Success, Message: output}
 	}
-}
-
-var reference = regexp.MustCompile(`\$\$|\$\([^)]*\)`)
-
-// expand replaces $(NAME) where env has the name, and $$ with $, in one pass.
-func expand(command []string, env map[string]string) []string {
-	expanded := make([]string, len(command))
-	for i, argument := range command {
-		expanded[i] = reference.ReplaceAllStringFunc(argument, func(match string) string {
-			if match == "$$" {
-				return "$"
-			}
-			if value, known := env[match[len("$("):len(match)-len(")")]]; known {
-				return value
-			}
-			return match
-		})
-	}
-	return expanded
 }

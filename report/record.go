@@ -66,6 +66,10 @@ type Record struct {
 	Gate  Gate   `json:"gate,omitzero"`
 	Route *Route `json:"route,omitempty"`
 	Pod   *Pod   `json:"pod,omitempty"`
+	// NotSupplied names what the manifest gives an app that the run started, and the run could not.
+	NotSupplied []string `json:"notSupplied,omitempty"`
+	// Container is set by --run-image.
+	Container *LocalContainer `json:"container,omitempty"`
 	// History is what the cluster knew: of an audit's workloads, or of a live run's when it had ended.
 	History *History `json:"history,omitempty"`
 	// Load adds up the measured stages, or else the steps of a limit search.
@@ -73,6 +77,8 @@ type Record struct {
 	Load *Load `json:"load,omitempty"`
 	// Arrivals is set where an open loop had random gaps. Without it they were even.
 	Arrivals *Arrivals `json:"arrivals,omitempty"`
+	// Traffic is set where the load's requests varied, or came from a file.
+	Traffic *Traffic `json:"traffic,omitempty"`
 	// Replicas is how many pods share the traffic, where that is known.
 	Replicas int `json:"replicas,omitempty"`
 	// Rollout is set by --rollout.

@@ -20,6 +20,8 @@ type Load struct {
 	SendDelay Latency      `json:"sendDelayMs,omitzero"`
 	Pods      int          `json:"pods,omitempty"`
 	Targets   []LoadTarget `json:"targets,omitempty"`
+	// Command is set where a command made the load. Only Duration is then known.
+	Command *LoadCommand `json:"command,omitempty"`
 }
 
 // LoadFigures count requests by what came of them.
@@ -38,11 +40,15 @@ type LoadFigures struct {
 	Latency Latency `json:"latencyMs"`
 }
 
-// LoadTarget is one target of a mix. Its URL has no query and no user.
+// LoadTarget is one route of a mix. Its URL has no query and no user, and {id} for the ids of a file's requests.
 type LoadTarget struct {
 	URL    string `json:"url"`
 	Method string `json:"method,omitempty"`
 	Weight int    `json:"weight"`
+	// Share is its part of all requests, from 0 to 1.
+	Share float64 `json:"share,omitempty"`
+	// Repeats says that all of its requests have the same path, query and body.
+	Repeats bool `json:"repeats,omitempty"`
 	LoadFigures
 }
 

@@ -49,8 +49,19 @@ type PodContainer struct {
 	LoopbackPorts []int `json:"loopbackPorts,omitempty"`
 	// Exited is a span in which it first began to end during the run.
 	Exited *Span `json:"exited,omitempty"`
-	// OOMKilled says that the container of a clone ran out of memory.
+	// OOMKilled says that the container of a clone or of an image ran out of memory.
 	OOMKilled bool `json:"oomKilled,omitempty"`
 	// StartsAfter has, for each start of a clone, the time from the start of its stage to that of this container.
 	StartsAfter []Millis `json:"startsAfterMs,omitempty"`
+}
+
+// LocalContainer is the container that a run started from an image, with docker or podman.
+type LocalContainer struct {
+	Engine string `json:"engine"`
+	Image  string `json:"image"`
+	// The limits are as the manifest writes them.
+	CPULimit    string `json:"cpuLimit,omitempty"`
+	MemoryLimit string `json:"memoryLimit,omitempty"`
+	// Facts has what the engine and the kernel said of it.
+	Facts PodContainer `json:"facts"`
 }

@@ -58,6 +58,7 @@ func podSection(r *Record) []doc.Block {
 	if (lo.FromPtr(r.Route).StandIn || slices.ContainsFunc(r.Streams, namesStandIn)) && slices.ContainsFunc(r.Probes, hasMessages) {
 		facts.Add("Pod IP", StandInIP+" in the messages is a stand-in; nothing is sent there")
 	}
+	facts.Add("Container", r.Container.sentence())
 	if pod := r.Pod; pod != nil {
 		section.Title, section.Aside = "Live pod", pod.Namespace+"/"+pod.Name
 		if pod.Node != "" {
@@ -99,6 +100,19 @@ func (r *Route) sentence() string {
 	return strings.Join(parts, ", ")
 }
 
+func (c *LocalContainer) sentence() string {
+	if c == nil {
+		return ""
+	}
+	sentence := fmt.Sprintf("%s, run by %s; CPU limit %s, memory limit %s", c.Image, c.Engine, lo.CoalesceOrEmpty(c.CPULimit, "none"), lo.CoalesceOrEmpty(c.MemoryLimit, "none"))
+	return sentence + c.Facts.throttling()
+}
+
+func (c PodContainer) throttling() string {
+	share := lo.FromPtr(c.ThrottledShare)
+	return lo.Ternary(share > 0, "; CPU throttled in "+words.Percent(share)+" of periods", "")
+}
+
 func (c PodContainer) sentence() string {
 	during := "none during it"
 	if n := c.RestartsAfter - c.RestartsBefore; n > 0 {
@@ -108,9 +122,7 @@ func (c PodContainer) sentence() string {
 	if c.RestartsBefore == 0 {
 		sentence = fmt.Sprintf("%s: no restart before the run, %s", c.Name, during)
 	}
-	if c.ThrottledShare != nil && *c.ThrottledShare > 0 {
-		sentence += "; CPU throttled in " + words.Percent(*c.ThrottledShare) + " of periods"
-	}
+	sentence += c.throttling()
 	for _, port := range c.LoopbackPorts {
 		sentence += fmt.Sprintf("; port %d listens on loopback only", port)
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/probebench/probebench/internal/words"
 	"github.com/probebench/probebench/report/internal/doc"
 )
@@ -30,6 +32,11 @@ func loadSection(r *Record) []doc.Block {
 
 	var facts doc.Facts
 	facts.Add("Sent", l.sentSentence(len(stages.Rows) == 1))
+	if t := r.Traffic; t != nil && t.File != nil {
+		facts.Add("File", fmt.Sprintf("%s of its %s, in an order from --seed %d", words.Int(t.File.Kept), words.Count(t.File.Requests, "request"), t.Seed))
+	} else if t != nil {
+		facts.Add("Values", fmt.Sprintf("from --seed %d", t.Seed))
+	}
 	if r.Arrivals != nil {
 		facts.Add("Arrivals", fmt.Sprintf("at random, from --seed %d", r.Arrivals.Seed))
 	}
@@ -48,6 +55,9 @@ func loadSection(r *Record) []doc.Block {
 }
 
 func (l *Load) sentSentence(steady bool) string {
+	if l.Command != nil {
+		return fmt.Sprintf("by a command, for %s; probebench could not count its requests", l.Duration)
+	}
 	sentence := fmt.Sprintf("%s in %s", words.Count(l.Requests, "request"), l.Duration)
 	switch {
 	case l.OfferedRate > 0 && steady:
@@ -68,7 +78,7 @@ func (l *Load) sentSentence(steady bool) string {
 
 func (l *Load) answeredSentence() string {
 	if l.Answered == 0 {
-		return "none"
+		return lo.Ternary(l.Command == nil, "none", "")
 	}
 	return fmt.Sprintf("%s/s: %s", words.Number(l.AchievedRate), tally(l.Statuses))
 }
@@ -116,7 +126,9 @@ func stageTable(r *Record, kind StageKind) doc.Table {
 			continue
 		}
 		cells := []string{string(stage.Verdict), "no load", "-", stage.Length().String(), "-", "-", slowest[i].took()}
-		if l := stage.Load; l != nil {
+		if l := stage.Load; l != nil && l.Command != nil {
+			cells[1] = "by a command"
+		} else if l != nil {
 			cells[1], cells[2] = l.pace(), words.Number(l.AchievedRate)+"/s"
 			cells[4], cells[5] = words.Int(l.Errors), l.Latency.percentiles()[2]
 		}

@@ -115,6 +115,9 @@ func (r *Record) isStage(index int, kind StageKind) bool {
 
 // pace is how hard the load pushed, as in "50/s" or "8 clients".
 func (l *Load) pace() string {
+	if l.Command != nil {
+		return "the command's pace"
+	}
 	if l.OfferedRate > 0 {
 		return words.Number(l.OfferedRate) + "/s"
 	}

@@ -59,6 +59,7 @@ type workloadReader struct {
 func (w workloadReader) container(pod manifest.Pod, list string, node *manifest.Node) []Probe {
 	owner := newOwner(list, containerOf(node), podOf(pod.Spec))
 	owner.CPULimit = node.Get("resources", "limits", "cpu").Scalar()
+	owner.Process = processOf(node, pod, owner)
 	for _, role := range roles {
 		if w.holdsProbe(node.Get(role.Field())) {
 			owner.Roles = append(owner.Roles, role)

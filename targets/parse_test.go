@@ -41,6 +41,9 @@ func pod(lines ...string) string {
 	return "apiVersion: v1\nkind: Pod\nmetadata: {name: p}\nspec:\n  containers:\n  - name: c\n    " + strings.Join(lines, "\n    ") + "\n"
 }
 
+// anyProcess leaves out what only a manifest's probes have, and internal/site tests.
+var anyProcess = cmpopts.IgnoreFields(targets.Container{}, "Process")
+
 var anywhere = cmpopts.IgnoreTypes(targets.Source{})
 
 func TestParse(t *testing.T) {
@@ -76,7 +79,7 @@ func TestParse(t *testing.T) {
 			Settings:  settings(10, 1, 3), TimeoutDefaulted: true,
 		},
 	}
-	if diff := cmp.Diff(want, parse(t, shop(t))); diff != "" {
+	if diff := cmp.Diff(want, parse(t, shop(t)), anyProcess); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -90,7 +93,7 @@ func TestFromPodSpecAgreesWithParse(t *testing.T) {
 		t.Fatal(err)
 	}
 	got := targets.FromPodSpec("Deployment", "shop", "api", &deployment.Spec.Template.Spec)
-	if diff := cmp.Diff(parse(t, text), got, anywhere, cmpopts.IgnoreFields(targets.Probe{}, "Replicas")); diff != "" || len(got[1].Problems) != 1 {
+	if diff := cmp.Diff(parse(t, text), got, anywhere, anyProcess, cmpopts.IgnoreFields(targets.Probe{}, "Replicas")); diff != "" || len(got[1].Problems) != 1 {
 		t.Errorf("problems %v\n%s", got[1].Problems, diff)
 	}
 	debug := corev1.EphemeralContainerCommon{Name: "debug", LivenessProbe: deployment.Spec.Template.Spec.InitContainers[1].StartupProbe}

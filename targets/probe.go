@@ -145,6 +145,8 @@ type Container struct {
 	NeverRestarts bool
 	// Stop is nil where the container is stopped in the default way. [Container.Stopping] covers both cases.
 	Stop *Stop
+	// Process is set for a manifest's container. It stays out of JSON, since it holds the environment.
+	Process *Process `json:"-"`
 	// Roles lists every probe that the container has.
 	Roles []Role
 }

@@ -26,7 +26,7 @@ type Stop struct {
 	PreStop         *Hook
 }
 
-// Hook is a preStop hook.
+// Hook is a postStart or preStop hook.
 type Hook struct {
 	Request
 	// SleepSeconds is set if all that the hook does is to sleep, by its handler or by its command.
@@ -60,16 +60,21 @@ func (o owner) stop(container *corev1.Container, pod *corev1.PodSpec) *Stop {
 		GraceSeconds: int(lo.FromPtrOr(pod.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)),
 		Signal:       string(lo.FromPtr(lifecycle.StopSignal)), SharesProcesses: pod.HostPID || lo.FromPtr(pod.ShareProcessNamespace),
 	}
-	switch hook := lo.FromPtr(lifecycle.PreStop); {
+	stop.PreStop = o.hook(lifecycle.PreStop)
+	return lo.Ternary(stop == Container{}.Stopping(), nil, &stop)
+}
+
+func (o owner) hook(handler *corev1.LifecycleHandler) *Hook {
+	switch hook := lo.FromPtr(handler); {
 	case hook.Sleep != nil:
-		stop.PreStop = &Hook{Request{Handler: Sleep}, new(int(hook.Sleep.Seconds))}
+		return &Hook{Request{Handler: Sleep}, new(int(hook.Sleep.Seconds))}
 	case hook.Exec != nil:
 		// Unlike a probe's, a hook's command has no $(VAR) put in.
-		stop.PreStop = &Hook{Request{Handler: Exec, Command: hook.Exec.Command}, sleepOf(hook.Exec.Command)}
+		return &Hook{Request{Handler: Exec, Command: hook.Exec.Command}, sleepOf(hook.Exec.Command)}
 	case hook.HTTPGet != nil, hook.TCPSocket != nil:
-		stop.PreStop = &Hook{Request: o.request(corev1.ProbeHandler{HTTPGet: hook.HTTPGet, TCPSocket: hook.TCPSocket}, new(faults))}
+		return &Hook{Request: o.request(corev1.ProbeHandler{HTTPGet: hook.HTTPGet, TCPSocket: hook.TCPSocket}, new(faults))}
 	}
-	return lo.Ternary(stop == Container{}.Stopping(), nil, &stop)
+	return nil
 }
 
 var onlySleeps = regexp.MustCompile(`^(?:(?:\S*/)?(?:ba|a|da)?sh -c )?(?:\S*/)?sleep +(\d{1,6}(?:\.\d+)?)s?;?\s*$`)
@@ -85,13 +90,17 @@ func sleepOf(command []string) *int {
 }
 
 func lifecycleOf(node *manifest.Node) *corev1.Lifecycle {
-	lifecycle := &corev1.Lifecycle{StopSignal: new(corev1.Signal(node.Get("stopSignal").Scalar()))}
-	if hook := node.Get("preStop"); hook.Is(manifest.Map) {
-		handlers := (&decoder{lines: map[string]int{}, unread: map[string]bool{}}).probe(hook)
-		lifecycle.PreStop = &corev1.LifecycleHandler{Exec: handlers.Exec, HTTPGet: handlers.HTTPGet, TCPSocket: handlers.TCPSocket}
-		if length, isNumber := hook.Get("sleep", "seconds").Int32(); isNumber {
-			lifecycle.PreStop.Sleep = &corev1.SleepAction{Seconds: int64(length)}
-		}
+	return &corev1.Lifecycle{StopSignal: new(corev1.Signal(node.Get("stopSignal").Scalar())), PreStop: hookOf(node.Get("preStop"))}
+}
+
+func hookOf(node *manifest.Node) *corev1.LifecycleHandler {
+	if !node.Is(manifest.Map) {
+		return nil
 	}
-	return lifecycle
+	handlers := (&decoder{lines: map[string]int{}, unread: map[string]bool{}}).probe(node)
+	hook := &corev1.LifecycleHandler{Exec: handlers.Exec, HTTPGet: handlers.HTTPGet, TCPSocket: handlers.TCPSocket}
+	if length, isNumber := node.Get("sleep", "seconds").Int32(); isNumber {
+		hook.Sleep = &corev1.SleepAction{Seconds: int64(length)}
+	}
+	return hook
 }

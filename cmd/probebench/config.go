@@ -1,12 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -51,6 +54,8 @@ type configUse struct {
 	line commandLine
 	// applied has the line of each key that took effect.
 	applied map[string]int
+	// messages has the headers and bodies of the routes that are mappings, by index.
+	messages map[int]experiment.Message
 }
 
 func (u *configUse) apply(c console) error {
@@ -107,13 +112,23 @@ func (u *configUse) set(setting config.Setting) error {
 				err = errors.New("every report shows a probe's query, so it cannot hold a variable; send a secret with probe-header")
 			}
 		default:
-			err = setFlag(u.cmd.Flags(), setting.Name, value.Text)
+			if value.Fields != nil {
+				var message experiment.Message
+				value.Text, message, err = parseRoute(value.Fields)
+				u.messages = lo.Assign(u.messages, map[int]experiment.Message{i: message})
+			}
+			err = cmp.Or(err, setFlag(u.cmd.Flags(), setting.Name, value.Text))
 		}
 		if err != nil {
 			return u.file.ErrorAt(value.Line, fmt.Errorf("%s: %w", setting.Name, err))
 		}
 	}
 	return nil
+}
+
+// folders has the file's folder for each key that it set.
+func (u *configUse) folders() map[string]string {
+	return lo.MapValues(u.applied, func(int, string) string { return filepath.Dir(u.file.Name) })
 }
 
 var wantedByType = map[string]string{

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -40,7 +41,7 @@ func configKeys(root *cobra.Command) []config.Key {
 func keyOf(f *pflag.Flag) config.Key {
 	_, repeatable := f.Value.(pflag.SliceValue)
 	t := traitsOf(f)
-	return config.Key{Name: f.Name, List: repeatable, Bool: f.Value.Type() == "bool", Separator: t.separator, Literal: t.literal, Path: t.path}
+	return config.Key{Name: f.Name, List: repeatable, Bool: f.Value.Type() == "bool", Separator: t.separator, Literal: t.literal, Path: t.path, Fields: lo.Ternary(f.Name == "load", routeKeys, nil)}
 }
 
 // takesKey says whether a command uses a key of the file.

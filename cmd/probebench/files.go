@@ -29,6 +29,14 @@ func (o *options) readFiles() (err error) {
 	if o.spec.Load.Body, err = textOrFile(o.body, load.MaxBodySize); err != nil {
 		return fmt.Errorf("--load-body: %w", err)
 	}
+	if o.requests != "" {
+		if err := o.readRequests(); err != nil {
+			return fmt.Errorf("--requests: %w", err)
+		}
+	}
+	if err := o.readLines(); err != nil {
+		return err
+	}
 	if o.protoset != "" {
 		if o.spec.Load.Protoset, err = readLimited(o.protoset, load.MaxBodySize); len(o.spec.Load.Protoset) == 0 || err != nil {
 			return fmt.Errorf("--protoset: %w", cmp.Or(err, errors.New(o.protoset+" is empty")))

@@ -47,7 +47,8 @@ the format of -o, and the verdict in its container's exit code.
 		}
 		return nil, err
 	})
-	for _, name := range []string{"in-cluster", "dry-run", "save", "hang-test", "local-exec"} {
+	o.spec.Site.InCluster = true
+	for _, name := range []string{"in-cluster", "dry-run", "save", "hang-test", "local-exec", "run-image", "engine", "engine-arg", "env", "manifest-env"} {
 		cmd.Flags().Lookup(name).Hidden = true
 	}
 	return cmd

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/probebench/probebench/internal/config"
+	"github.com/probebench/probebench/internal/engine"
 	"github.com/probebench/probebench/internal/experiment"
 	"github.com/probebench/probebench/internal/load"
 	"github.com/probebench/probebench/internal/site"
@@ -17,8 +18,10 @@ type options struct {
 	spec    experiment.Spec
 	output  outputFlags
 	// These name files, whose contents go into the spec. A body is a file only after an @.
-	manifests                              []string
-	body, protoset, baseline, jobOverrides string
+	manifests                                        []string
+	body, requests, protoset, baseline, jobOverrides string
+	// folders has the config file's folder for each flag that it set.
+	folders map[string]string
 }
 
 func (o *options) addTargetFlags(cmd *cobra.Command) {
@@ -83,24 +86,30 @@ func (o *options) addSendingFlags(cmd *cobra.Command) {
 func (o *options) addRunFlags(cmd *cobra.Command) {
 	l, t, site := &o.spec.Load, &o.spec.Timing, &o.spec.Site
 	addFlags(cmd, "Load", func(f flagSet) {
-		f.StringArrayVar(&l.Endpoints, "load", nil, "`ENDPOINT` to load: /path, :8080/path, a URL, grpc://host:port/pkg.Service/Method or tcp://host:port; 3=/path weights it (repeatable)")
+		f.StringArrayVar(&l.Endpoints, "load", nil, "`ENDPOINT` to load: /path, :8080/path, a URL, grpc://host:port/pkg.Service/Method or tcp://host:port; a weight and a method go in front, as in '3=POST /path' (repeatable)")
+		f.StringVar(&o.requests, "requests", "", "`FILE` of vegeta targets, or an access log, whose requests are the load")
+		f.StringVar(&l.Command, "load-command", "", "shell `COMMAND` that makes the load, such as k6; it finds the app at $PROBEBENCH_URL")
+		f.StringVar(&l.To, "load-to", "", "`:PORT` or URL for --requests and the commands; 9=:8080 weights the file beside --load (default the probe's port)")
 		optional(f, f.Float64Var, &l.Rate, "rate", experiment.DefaultRate, "requests a second in total, sent whether or not the app keeps up")
 		optional(f, f.IntVar, &l.Concurrency, "concurrency", 0, "clients that each wait for their answer; beside a rate, the cap on requests in flight")
 		optional(f, f.StringVar, &l.Stages, "stages", "", "lengths and rates in turn, as in `30s:100,1m:500`")
 		f.BoolVar(&l.FindLimit, "find-limit", false, "search from --rate for the rate at which the probe fails or a queue grows")
 		optional(f, f.StringVar, &l.Arrivals, "arrivals", experiment.RandomArrivals, "`GAPS` between the requests of a rate: random, as from independent clients, or even")
-		optional(f, f.Int64Var, &l.Seed, "seed", 0, "seed of random arrivals (default a new one, which the report gives)")
-		f.StringVar(&l.Method, "load-method", "", "HTTP `METHOD` (default GET, or POST with a body)")
+		optional(f, f.Int64Var, &l.Seed, "seed", 0, "seed of random arrivals and of values such as {{int 1 100}} (default a new one, which the report gives)")
+		f.Var(lastMethod{&l.Method, o.console.Warn}, "load-method", "HTTP `METHOD` of the routes that name none (default GET, or POST with a body)")
 		f.StringArrayVar(&l.Headers, "load-header", nil, "send a `HEADER`, \"Name: value\" (repeatable)")
+		f.StringVar(&l.HeaderCommand, "load-header-command", "", "shell `COMMAND` that prints headers, such as a fresh token, once the app is up")
 		f.StringVar(&o.body, "load-body", "", "request `BODY`, or @FILE; JSON for gRPC")
 		optional(f, f.DurationVar, &l.Timeout, "load-timeout", load.DefaultTimeout, "give up on a load request after this")
 		optional(f, f.StringVar, &l.Protocol, "load-protocol", string(load.HTTP1), "`VERSION` of HTTP: http1 or h2")
 		f.BoolVar(&l.NewConnections, "load-new-connections", false, "open a connection for each request")
 		f.StringVar(&o.protoset, "protoset", "", "descriptor set `FILE`, for a gRPC server without reflection")
-		f.declare(traits{secret: "[?@#]"}, "load")
+		f.declare(traits{secret: "[?@#]"}, "load", "load-to")
+		// The shell fills in their variables.
+		f.declare(traits{secret: always, literal: true}, "load-command", "load-header-command")
 		f.declare(isHeader, "load-header")
 		f.declare(traits{secret: always, path: config.AtPath}, "load-body")
-		f.declare(isPath, "protoset")
+		f.declare(isPath, "protoset", "requests")
 	})
 	completeWith(cmd, "load-protocol", load.HTTP1, load.H2)
 	completeWith(cmd, "arrivals", experiment.RandomArrivals, experiment.EvenArrivals)
@@ -112,15 +121,25 @@ func (o *options) addRunFlags(cmd *cobra.Command) {
 		optional(f, f.DurationVar, &t.Recovery, "recovery", experiment.DefaultRecovery, "go on probing for this long after the load")
 		optional(f, f.DurationVar, &t.WaitReady, "wait-ready", 0, "wait this long for the app to answer (default 5m with a command)")
 		optional(f, f.Float64Var, &t.SampleRate, "sample-rate", 0, "samples a second; 0 sends only what the kubelet would, after the idle stage (default by the check's cost, up to 10)")
-		optional(f, f.IntVar, &t.Starts, "starts", 1, "cold starts to time, with a command or --clone")
+		optional(f, f.IntVar, &t.Starts, "starts", 1, "cold starts to time, with a command, an image or --clone")
 		f.DurationVar(&t.HangTest, "hang-test", 0, "freeze the started app for up to this long, and see whether the probes notice")
 		f.Bool("dry-run", false, "say what would be sent where, and send nothing")
 	})
+	addFlags(cmd, "The app as deployed", func(f flagSet) {
+		f.StringVar(&site.RunImage, "run-image", "", "start the app from this `IMAGE`, with its manifest's command, environment and limits")
+		f.StringVar(&site.Engine, "engine", "", "`PROGRAM` that runs the image: docker or podman (default the first on the PATH)")
+		f.StringArrayVar(&site.EngineArgs, "engine-arg", nil, "pass this `ARGUMENT` to the engine's run command, as in --volume=/a:/b (repeatable)")
+		f.BoolVar(&site.ManifestEnv, "manifest-env", false, "give the command its manifest's literal environment")
+		f.StringArrayVar(&site.Env, "env", nil, "give the command or the image a variable, as `NAME=VALUE`, or as NAME for your own (repeatable)")
+		f.declare(traits{secret: "=", separator: "="}, "env")
+		f.declare(traits{secret: always}, "engine-arg")
+	})
+	completeWith(cmd, "engine", engine.Programs...)
 	addFlags(cmd, "Pods that come and go", func(f flagSet) {
 		r := &o.spec.Replicas
-		f.BoolVar(&o.spec.Rollout.Rehearse, "rollout", false, "start and stop the command or the clone under load, and count the lost requests")
+		f.BoolVar(&o.spec.Rollout.Rehearse, "rollout", false, "start and stop the command, the image or the clone under load, and count the lost requests")
 		optional(f, f.DurationVar, &o.spec.Rollout.RoutingLag, "routing-lag", experiment.DefaultRoutingLag, "how long new connections go on arriving at a deleted pod; about 60s behind a cloud load balancer")
-		f.StringVar(&site.StopSignal, "stop-signal", "", "the image's STOPSIGNAL, as a `NAME`, for a command (default the manifest's, or SIGTERM)")
+		f.StringVar(&site.StopSignal, "stop-signal", "", "`NAME` of the signal that stops a command or an image (default the manifest's, the image's, or SIGTERM)")
 		f.BoolVar(&r.Lose, "lose-replica", false, "raise --rate, one pod's usual share, to what it gets while another is away")
 		optional(f, f.IntVar, &r.Count, "replicas", 0, "pods that share the traffic (default the autoscaler's minimum, or the workload's count)")
 		optional(f, f.DurationVar, &r.ReplaceTime, "replace-time", 0, "how long a lost pod is away (default its measured time to Ready, and 5s more)")

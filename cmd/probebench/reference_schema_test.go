@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -77,6 +78,12 @@ func schemaOfKey(key config.Key, f *pflag.Flag, offered []string) configSchema {
 	switch _, typed := configDefinitions[f.Value.Type()]; {
 	case key.Separator != "":
 		schema = definition("pairs")
+	case key.Fields != nil:
+		route := configSchema{Type: "object", Others: new(false), Properties: map[string]configSchema{}}
+		for _, field := range key.Fields {
+			route.Properties[field.Name] = definition(lo.Ternary(field.List, "pairs", "text"))
+		}
+		schema = anyOf(definition("text"), route, listOf(anyOf(definition("text"), route)))
 	case key.List:
 		schema = definition("texts")
 	case typed:

@@ -25,6 +25,8 @@ func (o *options) perform(cmd *cobra.Command, act action) *cobra.Command {
 			return err
 		}
 		o.spec.Targets.Names, o.spec.Site.Command, o.spec.ToolVersion = use.line.targets, use.line.command, version()
+		o.spec.Load.Messages, o.folders = use.messages, use.folders()
+		o.spec.Load.Folder = cmp.Or(o.folders["load-command"], o.folders["load-header-command"])
 		o.spec.CommandLine, o.spec.HasSecrets = shareableLine(cmd.Flags(), use.line.targets)
 		return use.explain(o.deliver(cmd.Context(), act))
 	}
@@ -55,8 +57,8 @@ func newRunCommand(c console) *cobra.Command {
 kubelet would do with the answers, and which settings would hold.
 
 A target is -f FILE, a live TYPE/NAME, or a URL: http(s)://host:port/path,
-tcp://host:port or grpc://host:port[/service]. With a COMMAND, probebench
-starts the app itself and times the start.`,
+tcp://host:port or grpc://host:port[/service]. With a COMMAND or --run-image,
+probebench starts the app itself and times the start.`,
 		Example: `  probebench run -f deploy.yaml --load /orders --concurrency 8
   probebench run deploy/api -n shop --load /orders --rate 50
   probebench run http://localhost:8080/healthz --load /orders --find-limit

@@ -12,7 +12,8 @@ import (
 // beforeTheAppWentAway drops the failures of an app that was exiting or a pod
 // that was being deleted. The end of the run, or the pod's history, accounts for those.
 func (p *probe) beforeTheAppWentAway(samples []report.Sample) []report.Sample {
-	const noticedWithin report.Millis = 500
+	// An engine first takes the container's network down.
+	noticedWithin := lo.Ternary[report.Millis](p.run.Container != nil, 5000, 500)
 	ended := lo.FromPtr(p.run.Ended)
 	return lo.Reject(p.beforeExit(samples), func(s report.Sample, _ int) bool {
 		lost := ended.Reason == report.EndTargetLost

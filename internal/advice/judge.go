@@ -30,7 +30,7 @@ type conclusion = findings.Conclusion
 // runRules are about the whole run, and probeRules about one probe. Of two
 // conclusions with the same effect, the summary gives the earlier.
 var (
-	runRules   = []func(*run) []conclusion{manifestFindings, history, earlyEnd, toolErrors, toolLimits, loadDelivery, loadErrors, limitSearch, podDoubts, evenArrivals, emptyComparison, rollout, lostReplica}
+	runRules   = []func(*run) []conclusion{manifestFindings, history, earlyEnd, toolErrors, toolLimits, loadDelivery, loadErrors, limitSearch, podDoubts, evenArrivals, trafficNotes, emptyComparison, rollout, lostReplica}
 	probeRules = []func(*probe) []conclusion{skipped, loopbackOnly, rateLimit, hostRejection, misses, causedByProbes, silenceLeftOut, warmupWouldTrip, hangTest, blindUnderLoad, podFacts, runtimeLimits, slowerThanBaseline, coldStart, cascade}
 )
 
@@ -85,6 +85,9 @@ func Judge(record *report.Record) {
 	r.write(decision, r.passSummary())
 	if r.Verdict == report.Pass && r.Replicas > 1 && r.LostReplica == nil && lo.FromPtr(r.Load).OfferedRate > 0 {
 		r.Notes = append(r.Notes, fmt.Sprintf("This is one of %d replicas. --lose-replica tests the load that it gets while another is away.", r.Replicas))
+	}
+	if r.Verdict == report.Pass && r.mayBeCached() {
+		r.Notes = append(r.Notes, "The requests of each route were all identical and fast, so a cache may have answered them. Vary them, as in --load '/items/{{int 1 10000}}', or send real ones with --requests.")
 	}
 	record.Probes = append(record.Probes, added...)
 }

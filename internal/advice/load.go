@@ -111,6 +111,9 @@ func perSecond(rate float64) string {
 
 // loadInWords is "4 clients" or "50 requests a second".
 func loadInWords(load *report.Load) string {
+	if load.Command != nil {
+		return "the load command"
+	}
 	if load.OfferedRate > 0 {
 		return perSecond(load.OfferedRate)
 	}

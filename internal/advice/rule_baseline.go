@@ -107,7 +107,7 @@ func (r *run) measuredLoads() []*report.Load {
 func sameLoad(a, b *report.Load) bool {
 	near := func(x, y float64) bool { return math.Abs(x-y) <= loadTolerance*max(x, y) }
 	sameRoute := func(x, y report.LoadTarget) bool {
-		return routeOf(x.URL) == routeOf(y.URL) && x.Method == y.Method && x.Weight == y.Weight
+		return routeOf(x.URL) == routeOf(y.URL) && x.Method == y.Method && x.Weight == y.Weight && (x.Share == 0 || y.Share == 0 || near(x.Share, y.Share))
 	}
 	return near(a.OfferedRate, b.OfferedRate) && (a.OfferedRate > 0 || near(float64(a.Concurrency), float64(b.Concurrency))) &&
 		slices.EqualFunc(a.Targets, b.Targets, sameRoute)

@@ -38,6 +38,9 @@ func (r *run) stageLoad(index int) (all []conclusion) {
 	if r.appEnded() {
 		return all // requests were cut short with the run
 	}
+	if stage.Load.Command != nil {
+		return append(all, commandEnd(stage)...)
+	}
 	return append(all, r.undelivered(index)...)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/probebench/probebench/internal/findings"
 	"github.com/probebench/probebench/internal/words"
 	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
 )
 
 // noticeableThrottling is the share of throttled scheduler periods from which a CPU limit affects latency.
@@ -20,11 +21,11 @@ func podDoubts(r *run) (all []conclusion) {
 	for _, reason := range lo.FromPtr(r.Pod).Doubts {
 		all = append(all, doubt(strings.TrimSuffix(reason, "."))...)
 	}
-	for _, c := range lo.FromPtr(r.Pod).Containers {
+	for _, c := range r.containerFacts() {
 		restarts := c.RestartsAfter - c.RestartsBefore
 		if c.OOMKilled {
 			all = append(all, conclusion{
-				Kind: findings.OOMKilled, Message: "The kernel killed container " + c.Name + " of the clone for want of memory.",
+				Kind: findings.OOMKilled, Message: "The kernel killed " + r.killedInWords(c) + " for want of memory.",
 				Remedy: "No probe setting helps. Raise the memory limit, or find what the app holds on to.",
 			})
 		}
@@ -38,9 +39,24 @@ func podDoubts(r *run) (all []conclusion) {
 	return all
 }
 
+// containerFacts are what the cluster or the container engine said.
+func (r *run) containerFacts() []report.PodContainer {
+	if r.Container != nil {
+		return []report.PodContainer{r.Container.Facts}
+	}
+	return lo.FromPtr(r.Pod).Containers
+}
+
+func (r *run) killedInWords(c report.PodContainer) string {
+	if r.Container != nil {
+		return "a process of the container" + lo.Ternary(r.Container.MemoryLimit != "", ", whose limit is "+r.Container.MemoryLimit+",", "")
+	}
+	return "container " + c.Name + " of the clone"
+}
+
 // inPod is what the cluster says of the probe's container.
 func (p *probe) inPod() report.PodContainer {
-	facts, _ := lo.Find(lo.FromPtr(p.run.Pod).Containers, func(c report.PodContainer) bool { return c.Name == p.Container })
+	facts, _ := lo.Find(p.run.containerFacts(), func(c report.PodContainer) bool { return c.Name == p.Container })
 	return facts
 }
 
@@ -70,10 +86,13 @@ func podFacts(p *probe) (all []conclusion) {
 			all = append(all, conclusion{Note: "A clone has none of the pod's labels, so a NetworkPolicy may have kept it from what it needs."})
 		}
 	}
+	if p.run.Container != nil && p.Handler == targets.TCPSocket {
+		all = append(all, conclusion{Note: "If the engine publishes ports through a proxy, a TCP probe does not see the app's listen queue fill."})
+	}
 	switch share := p.inPod().ThrottledShare; {
 	case p.CPULimit == "":
-	case p.run.Pod == nil:
-		all = append(all, conclusion{Note: fmt.Sprintf("The manifest's CPU limit of %s was not reproduced; under it the app can be slower.", p.CPULimit)})
+	case p.run.Pod == nil && p.run.Container == nil:
+		all = append(all, conclusion{Note: fmt.Sprintf("The manifest's CPU limit of %s was not reproduced; under it the app can be slower. --run-image applies it.", p.CPULimit)})
 	case share == nil:
 		all = append(all, conclusion{Note: fmt.Sprintf("The CPU limit of %s was in force, but its throttling counters could not be read.", p.CPULimit)})
 	case *share >= noticeableThrottling:

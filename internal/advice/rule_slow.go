@@ -82,7 +82,7 @@ func (p *probe) pausesUnder(t timeline, load *report.Load, limit time.Duration) 
 	// Where many probes wait a little, long waits are that queue's, unless they dwarf the load's own.
 	between := t.outside(pauses)
 	queues := between.quantile(0.75) > 2*p.idle().quantile(0.75)+report.MillisOf(p.Settings.Timeout())/20
-	return pauses, 2*inPauses > missed && fastBetween && (load == nil || slowestMedian(load)*lo.Ternary[report.Millis](queues, 10, 3) < longestOf(pauses))
+	return pauses, 2*inPauses > missed && fastBetween && (load == nil || load.Command == nil && slowestMedian(load)*lo.Ternary[report.Millis](queues, 10, 3) < longestOf(pauses))
 }
 
 // answeredTogether holds for a single sample too, which is all that a sparse stream has of a pause.

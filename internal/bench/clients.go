@@ -58,6 +58,7 @@ func newClients(ctx context.Context, app Stoppable, traffic load.Config, started
 			return nil, err
 		}
 		c.closeDelay, config.Seed, config.NewConnections, config.Dial = closeDelay, nil, !keptAlive, c.untilRouted(&c.routed[i], config.Dial)
+		config.Part.Index, config.Part.Count = i, 2
 		config.Observe = func(r load.Request) { c.observe(r, keptAlive) }
 		generator, err := load.New(ctx, config)
 		if err != nil {

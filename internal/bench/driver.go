@@ -128,7 +128,7 @@ func (d *driver) isDone(stage loadStage, status *Status) bool {
 	r.snapshot()
 	r.record.Stages[d.stage].End = r.now()
 	if r.load != nil {
-		r.record.Stages[d.stage].Load = &report.Load{OfferedRate: d.shape.Rate, Concurrency: d.shape.Concurrency}
+		r.record.Stages[d.stage].Load = &report.Load{OfferedRate: d.shape.Rate, Concurrency: d.shape.Concurrency, Command: lo.Ternary(d.shape.Command, &report.LoadCommand{}, nil)}
 	}
 	d.reviewedAt, status.Length, status.Unsettled = time.Now(), stage.maxLength, r.Judge.Unsettled(r.record, d.stage)
 	return status.Unsettled == ""
@@ -192,7 +192,7 @@ func (p Plan) danger() report.StopReason {
 }
 
 func (d *driver) closeTick() {
-	if d.leastBacklog == math.MaxInt64 {
+	if d.leastBacklog == math.MaxInt64 || d.shape.Command {
 		return
 	}
 	now := time.Now()

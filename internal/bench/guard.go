@@ -82,16 +82,22 @@ func (g *guard) setGoal(goal load.Shape, now reading) {
 func (g *guard) fullLimit() int { return cmp.Or(g.goal.Concurrency, load.DefaultMaxInFlight) }
 
 // shape is the load that may be on now.
-func (g *guard) shape() load.Shape { return load.Shape{Rate: g.goal.Rate, Concurrency: g.limit} }
+func (g *guard) shape() load.Shape {
+	return load.Shape{Rate: g.goal.Rate, Concurrency: g.limit, Command: g.goal.Command}
+}
 
 // ramping says that a closed loop does not have all of its clients yet.
-func (g *guard) ramping() bool { return g.goal.Rate == 0 && g.limit < g.fullLimit() }
+func (g *guard) ramping() bool { return g.goal.Rate == 0 && !g.goal.Command && g.limit < g.fullLimit() }
 
 func (g *guard) inFlight(now reading) int64 { return min(now.Backlog(), int64(g.limit)) }
 
 // check says why the load must come off now, if it must. It may raise the limit instead.
 func (g *guard) check(now reading, streams []*stream) report.StopReason {
 	health := g.healthOf(streams, now.at)
+	if g.goal.Command {
+		// Nothing shows how long a queue a command has built, so the first miss ends it.
+		return lo.Ternary(health.missedFor > 0, report.StopProbeFailing, "")
+	}
 	rate := g.answerRate(now)
 	drain := time.Duration(float64(g.inFlight(now)) / rate * float64(time.Second))
 

@@ -63,7 +63,7 @@ type Plan struct {
 	// NewLoad is called once the app is up. It is nil in a run without load.
 	NewLoad func(ctx context.Context) (Load, error)
 	// Traffic is what the load sends. A rollout makes clients of its own from it.
-	Traffic load.Config
+	Traffic *load.Config
 	// SampleRate overrides the sampler's own pace. 0 leaves only the kubelet's.
 	SampleRate *float64
 	// Seed draws the samples' jitter, so that a run on a fake clock can be repeated.

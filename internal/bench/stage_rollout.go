@@ -33,7 +33,7 @@ type Rollout struct {
 
 // StoppedContainer is the container whose stop a rollout follows: the one that is probed on the load's port, or else the first.
 func (p Plan) StoppedContainer() targets.Container {
-	port := lo.FirstOrEmpty(p.Traffic.Endpoints).Port
+	port := lo.FirstOrEmpty(lo.FromPtr(p.Traffic).Endpoints).Port
 	return lo.FindOrElse(p.Probes, lo.FirstOrEmpty(p.Probes), func(probe Probe) bool { return probe.Request.Port == port }).Container
 }
 
@@ -68,7 +68,10 @@ func (stage Rollout) rehearse(ctx context.Context, r *run, container targets.Con
 		return fmt.Errorf("the app could not be started again: %w", err)
 	}
 	measured, _ := lo.Find(r.record.Stages, func(s report.Stage) bool { return s.Kind == report.StageMeasured })
-	clients, err := newClients(ctx, stage.App, r.Traffic, started, lo.FromPtr(measured.Load).Statuses)
+	traffic := *r.Traffic
+	// Load pods number their requests in turns, and one may be ahead of the others.
+	traffic.Part.Before = 2 * r.load.Counts().Due
+	clients, err := newClients(ctx, stage.App, traffic, started, lo.FromPtr(measured.Load).Statuses)
 	if err != nil {
 		return fmt.Errorf("the app could not be reached: %w", err)
 	}

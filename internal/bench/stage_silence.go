@@ -44,7 +44,7 @@ func (stage Silence) Outline(plan Plan) Outline {
 // periodOf is 0 for a stream that needs no silence, since it goes at the kubelet's pace anyway.
 func (stage Silence) periodOf(s *stream) time.Duration {
 	period := lo.Min(lo.Map(s.afterStart(), func(m *member, _ int) time.Duration { return min(m.Settings.Period(), longestSilence) }))
-	return lo.Ternary(s.kubeletOnly || s.leastGap() > 0 || period > stage.LongestPeriod, 0, period)
+	return lo.Ternary(s.kubeletOnly || s.leastGap() > 0 && !s.first().IsExec() || period > stage.LongestPeriod, 0, period)
 }
 
 func (stage Silence) run(ctx context.Context, r *run) error {

@@ -54,7 +54,7 @@ func (p *Pod) Node(ctx context.Context) Node {
 // Describe is what the cluster says of the pod now. An error means that it lacks the events.
 func (p *Pod) Describe(ctx context.Context) (*report.Pod, error) {
 	facts := &report.Pod{Name: p.pod.Name, Namespace: p.pod.Namespace, Node: p.pod.Spec.NodeName}
-	for _, name := range lo.UniqMap(p.Probes(), func(probe targets.Probe, _ int) string { return probe.Container.Name }) {
+	for _, name := range lo.Uniq(lo.Map(p.Probes(), func(probe targets.Probe, _ int) string { return probe.Container.Name })) {
 		restarts := int(statusOf(p.pod, name).RestartCount)
 		facts.Containers = append(facts.Containers, report.PodContainer{Name: name, RestartsBefore: restarts, RestartsAfter: restarts})
 	}

@@ -98,7 +98,7 @@ func (h histogram) buckets() (buckets []report.Bucket) {
 
 // readNodes reads each node of the pods once. Its error says which could not be read.
 func readNodes(ctx context.Context, client *kube.Client, pods []*corev1.Pod, into *counts) error {
-	nodes := lo.Compact(lo.UniqMap(pods, func(pod *corev1.Pod, _ int) string { return pod.Spec.NodeName }))
+	nodes := lo.Compact(lo.Uniq(lo.Map(pods, func(pod *corev1.Pod, _ int) string { return pod.Spec.NodeName })))
 	var (
 		mu      sync.Mutex
 		reading errgroup.Group

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/probebench/probebench/internal/address"
+	"github.com/probebench/probebench/internal/procfs"
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
@@ -63,8 +64,8 @@ func (s *Session) checkTunnelRoute(ctx context.Context, route *route, facts *Fac
 		"this containerd's port-forward does not report a reset, for which the kubelet would discard an answer that ends by close")
 
 	table, unseen := readSockets(ctx, route.client, route.watch.pod)
-	if len(route.sockets.listeners) > 0 {
-		table.listeners, unseen = append(table.listeners, route.sockets.listeners...), nil
+	if len(route.sockets.Listeners) > 0 {
+		table.Listeners, unseen = append(table.Listeners, route.sockets.Listeners...), nil
 	}
 	for _, port := range slices.Sorted(maps.Keys(s.ports)) {
 		if !slices.ContainsFunc(route.probes, func(p targets.Probe) bool { return p.Request.Port == port && address.IsLoopback(p.Request.Host) }) {
@@ -82,8 +83,8 @@ func (f *Facts) addTunnelFault(count int, message string) {
 }
 
 // checkPort holds what the tunnel met on a port against the pod's sockets and its status. It returns any doubt.
-func (s *Session) checkPort(route *route, port int, table sockets, unseen error, facts *Facts) (doubt string) {
-	history, bound := s.ports[port], table.binding(port, route.podIP())
+func (s *Session) checkPort(route *route, port int, table procfs.Sockets, unseen error, facts *Facts) (doubt string) {
+	history, bound := s.ports[port], table.Binding(port, route.podIP())
 	refused := !history.reached && history.blocked == prober.CauseRefused
 	isDown := func(p targets.Probe) bool {
 		return p.Request.Port == port && statusOf(route.pod, p.Container.Name).State.Running == nil
@@ -92,19 +93,19 @@ func (s *Session) checkPort(route *route, port int, table sockets, unseen error,
 		return p.Request.Port == port && slices.ContainsFunc(route.probes, func(sent targets.Probe) bool { return sent.ID() == p.ID() })
 	}
 	switch {
-	case bound == binding{tunnel: true}:
+	case bound == procfs.Binding{Tunnel: true}:
 		markLoopback(facts.Pod, route.probes, port)
 	case !history.reached && (route.watch.anyExit.Load() || slices.ContainsFunc(route.probes, isDown)):
-	case refused && (bound == binding{kubelet: true} || unseen != nil && !s.kubeletFails(facts, port)):
+	case refused && (bound == procfs.Binding{Kubelet: true} || unseen != nil && !s.kubeletFails(facts, port)):
 		facts.addTunnelFault(1, fmt.Sprintf("port %d refuses the tunnel, which dials localhost, and may listen on the pod's IP only", port))
-	case !history.reached && (bound.kubelet || unseen != nil) && s.kubeletPasses(wasSent):
+	case !history.reached && (bound.Kubelet || unseen != nil) && s.kubeletPasses(wasSent):
 		facts.addTunnelFault(1, fmt.Sprintf("port %d never answered the tunnel, though the real kubelet passes its probe; a sandbox such as Kata or gVisor does that", port))
 	case !history.reached || s.kubeletReaches(port):
 	case unseen != nil:
 		return fmt.Sprintf("a tunnel cannot show whether port %d listens on 127.0.0.1 only, and the pod's sockets cannot be read (%v)", port, unseen)
-	case bound == binding{} && !route.watch.anyExit.Load():
+	case bound == procfs.Binding{} && !route.watch.anyExit.Load():
 		return fmt.Sprintf("port %d took the tunnel's connections, though the pod shows no socket that listens on it", port)
-	case bound.kubelet && table.mayRefuseIPv4(port, route.podIP()):
+	case bound.Kubelet && table.MayRefuseIPv4(port, route.podIP()):
 		return fmt.Sprintf("port %d listens on [::] and may take IPv6 only, which the tunnel falls back on and the kubelet does not", port)
 	}
 	return ""

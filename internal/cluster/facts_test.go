@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 	"testing"
@@ -11,32 +10,11 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/probebench/probebench/internal/procfs"
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
 )
-
-func TestBinding(t *testing.T) {
-	t.Parallel()
-	sockets := parseSockets(`  sl  local_address rem_address   st tx_queue rx_queue
-   0: 00000000:0001 00000000:0000 0A 00000000:00000000
-   1: 0100007F:0002 00000000:0000 0A 00000000:00000000
-   2: 0500580A:0003 00000000:0000 0A 00000000:00000000
-   3: 0500580A:0004 0100580A:9C40 01 00000000:00000000
-   0: 00000000000000000000000000000000:0005 00000000000000000000000000000000:0000 0A 00000000:00000000
-   1: 00000000000000000000000001000000:0006 00000000000000000000000000000000:0000 0A 00000000:00000000
-   2: 0000000000000000FFFF00000100007F:0007 00000000000000000000000000000000:0000 0A 00000000:00000000
-`)
-	both, loopback := binding{kubelet: true, tunnel: true}, binding{tunnel: true}
-	for port, want := range map[int]binding{1: both, 2: loopback, 3: {kubelet: true}, 4: {}, 5: both, 6: loopback, 7: loopback} {
-		if got := sockets.binding(port, netip.MustParseAddr("10.88.0.5")); got != want {
-			t.Errorf("port %d: %+v, want %+v", port, got, want)
-		}
-	}
-	if got := sockets.binding(1, netip.MustParseAddr("fd00::5")); got != loopback {
-		t.Errorf("0.0.0.0 in an IPv6 pod: %+v", got)
-	}
-}
 
 func TestKubeletPasses(t *testing.T) {
 	t.Parallel()
@@ -105,17 +83,6 @@ spec:
 	}
 }
 
-func TestThrottledShare(t *testing.T) {
-	t.Parallel()
-	after, err := parseThrottling("usage_usec 9\nnr_periods 300\nnr_throttled 60\nthrottled_usec 7\n")
-	if err != nil || after.shareSince(throttling{200, 10}) != 0.5 || after.shareSince(throttling{900, 0}) != 0.2 {
-		t.Errorf("got %+v, %v", after, err)
-	}
-	if _, err := parseThrottling("usage_usec 9\n"); err == nil {
-		t.Error("a root cgroup was read as a container's")
-	}
-}
-
 func TestKillsOnlyWhatIsSureToBeItsOwn(t *testing.T) {
 	t.Parallel()
 	stat := func(pid, parent, terminal, start int) string {
@@ -130,37 +97,21 @@ func TestKillsOnlyWhatIsSureToBeItsOwn(t *testing.T) {
 	}
 }
 
-func TestAListenerOnIPv6MustShowThatItTakesIPv4(t *testing.T) {
-	t.Parallel()
-	const listens = "0: 00000000000000000000000000000000:0005 00000000000000000000000000000000:0000 0A\n"
-	for connection, want := range map[string]bool{
-		"":                                  true,
-		"1: 0100007F:9C40 0100007F:0005 06": false,
-		"1: 00000000:0005 00000000:0000 0A": false,
-		"1: 0500580A:9C40 0600580A:0005 01": true,
-		"1: 00000000000000000000000001000000:9C40 00000000000000000000000001000000:0005 06": true,
-	} {
-		if got := parseSockets(listens+connection).mayRefuseIPv4(5, netip.MustParseAddr("10.88.0.5")); got != want {
-			t.Errorf("beside %q: %t", connection, got)
-		}
-	}
-}
-
 // A sandbox's port-forward reaches nothing, or reports nothing.
 func TestThePodsStatusOutranksTheTunnel(t *testing.T) {
 	t.Parallel()
-	listening := parseSockets("0: 00000000:0050 00000000:0000 0A")
+	listening := procfs.ParseSockets("0: 00000000:0050 00000000:0000 0A")
 	for name, c := range map[string]struct {
 		met          portHistory
-		table        sockets
+		table        procfs.Sockets
 		ready        bool
 		fault, doubt bool
 	}{
 		"refused, and ready":            {portHistory{blocked: prober.CauseRefused}, listening, true, true, false},
 		"closed, and ready":             {portHistory{blocked: prober.CauseClosed}, listening, true, true, false},
 		"closed, and unready":           {portHistory{blocked: prober.CauseClosed}, listening, false, false, false},
-		"refused, and nothing listens":  {portHistory{blocked: prober.CauseRefused}, sockets{}, false, false, false},
-		"accepted, and nothing listens": {portHistory{reached: true}, sockets{}, false, false, true},
+		"refused, and nothing listens":  {portHistory{blocked: prober.CauseRefused}, procfs.Sockets{}, false, false, false},
+		"accepted, and nothing listens": {portHistory{reached: true}, procfs.Sockets{}, false, false, true},
 		"accepted":                      {portHistory{reached: true}, listening, false, false, false},
 	} {
 		pod := podOf(t, fmt.Sprintf(`{spec: {containers: [{name: app, readinessProbe: {tcpSocket: {port: 80}}}]},

@@ -77,7 +77,7 @@ func (r *route) addCounters(ctx context.Context, facts *report.PodContainer) {
 	facts.RestartsAfter = int(statusOf(r.watch.pod, facts.Name).RestartCount)
 	if slices.Contains(r.limitedContainers(), facts.Name) {
 		if after, err := r.container(facts.Name).readThrottling(ctx); err == nil {
-			facts.ThrottledShare = new(after.shareSince(r.throttling[facts.Name]))
+			facts.ThrottledShare = new(after.ShareSince(r.throttling[facts.Name]))
 		}
 	}
 }

@@ -15,14 +15,17 @@ import (
 // does, and for a clone so does the original's IP.
 func (p *Pod) Receives(host string) bool { return host == p.IP() || address.IsLoopback(host) }
 
-// Aim points the load at the measured pod, just before it begins. It notes the
-// endpoints that go elsewhere.
-func (s *Session) Aim(ctx context.Context, config load.Config) load.Config {
-	route := s.current()
-	route.markThrottling(ctx)
+// BeforeLoad begins to watch what the load does to the pod.
+func (s *Session) BeforeLoad(ctx context.Context) {
+	s.current().markThrottling(ctx)
 	if s.options.WatchMemory {
 		s.WatchMemory(ctx)
 	}
+}
+
+// Aim points the load at the measured pod. It notes the endpoints that go elsewhere.
+func (s *Session) Aim(config load.Config) load.Config {
+	route := s.current()
 	config.Endpoints = slices.Clone(config.Endpoints)
 	for i, endpoint := range config.Endpoints {
 		if s.chosen.Receives(endpoint.Host) {
@@ -38,7 +41,7 @@ func (s *Session) Aim(ctx context.Context, config load.Config) load.Config {
 // tunnel of its own, since probes would queue behind it in theirs.
 func (s *Session) Generator(ctx context.Context, config load.Config) (*load.Generator, error) {
 	route := s.current()
-	config = s.Aim(ctx, config)
+	config = s.Aim(config)
 	if !s.options.Inside {
 		tunnel, err := openTunnel(ctx, route.client, route.pod.Name, s.options.Runtime)
 		if err != nil {

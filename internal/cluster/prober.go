@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/probebench/probebench/internal/address"
+	"github.com/probebench/probebench/internal/procfs"
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/targets"
 )
@@ -75,7 +76,7 @@ func (r *route) sender(container string, request targets.Request) sender {
 		if rewrite, found := lo.Find(r.rewrites, func(r *rewrite) bool { return r.isOf(container, request) }); found {
 			return throughSidecar{kubelet, rewrite}
 		}
-	case !address.IsLoopback(request.Host) && r.binding(request.Port) == binding{tunnel: true}:
+	case !address.IsLoopback(request.Host) && r.binding(request.Port) == procfs.Binding{Tunnel: true}:
 		// The tunnel would get an answer that the kubelet never sees.
 		kubelet.Dial = func(context.Context, string) (net.Conn, error) { return nil, syscall.ECONNREFUSED }
 	default:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/probebench/probebench/internal/cluster/kube"
 	"github.com/probebench/probebench/internal/cluster/tunnel"
+	"github.com/probebench/probebench/internal/procfs"
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/targets"
 )
@@ -31,15 +32,15 @@ type route struct {
 	dialsNothing bool
 
 	// These are from before the run, and empty where they could not be read.
-	sockets    sockets
-	throttling map[string]throttling
+	sockets    procfs.Sockets
+	throttling map[string]procfs.Throttling
 }
 
 func (s *Session) reach(ctx context.Context, pod *corev1.Pod) (*route, error) {
 	r := &route{
 		client: s.chosen.client, pod: pod, probes: s.options.Probes, inside: s.options.Inside,
 		kubelet:   prober.Prober{PodIP: pod.Status.PodIP, KubeletVersion: s.options.KubeletVersion},
-		executors: map[string]*executor{}, throttling: map[string]throttling{}, rewrites: s.chosen.rewrites(),
+		executors: map[string]*executor{}, throttling: map[string]procfs.Throttling{}, rewrites: s.chosen.rewrites(),
 	}
 	var err error
 	for _, probe := range r.probes {
@@ -110,7 +111,7 @@ func (r *route) podIP() netip.Addr {
 	return address
 }
 
-func (r *route) binding(port int) binding { return r.sockets.binding(port, r.podIP()) }
+func (r *route) binding(port int) procfs.Binding { return r.sockets.Binding(port, r.podIP()) }
 
 // close returns how many exec commands could not be ended.
 func (r *route) close(ctx context.Context) int {

@@ -11,6 +11,7 @@ import (
 	"github.com/probebench/probebench/internal/address"
 	"github.com/probebench/probebench/internal/cluster/job"
 	"github.com/probebench/probebench/internal/cluster/tunnel"
+	"github.com/probebench/probebench/internal/procfs"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
 )
@@ -106,7 +107,7 @@ func (s *Session) Skip(probe targets.Probe) string {
 	default:
 		return fmt.Sprintf("the kubelet sends it from the node to %s, not to the pod", request.Host)
 	}
-	if route := s.current(); route != nil && route.binding(request.Port) == (binding{kubelet: true}) {
+	if route := s.current(); route != nil && route.binding(request.Port) == (procfs.Binding{Kubelet: true}) {
 		return fmt.Sprintf("port %d listens on the pod's IP only, which a tunnel cannot reach; run %s", request.Port, s.options.InClusterCommand)
 	}
 	return ""

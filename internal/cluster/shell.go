@@ -3,13 +3,13 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/probebench/probebench/internal/cluster/kube"
+	"github.com/probebench/probebench/internal/procfs"
 )
 
 // lookTimeout bounds a command with which probebench looks into a container.
@@ -51,7 +51,7 @@ func (c container) read(ctx context.Context, files ...string) (string, error) {
 }
 
 // readSockets asks each container in turn, since they share one network.
-func readSockets(ctx context.Context, client *kube.Client, pod *corev1.Pod) (sockets, error) {
+func readSockets(ctx context.Context, client *kube.Client, pod *corev1.Pod) (procfs.Sockets, error) {
 	err := errors.New("no container is running")
 	for _, status := range statusesOf(pod) {
 		if status.State.Running == nil {
@@ -61,42 +61,21 @@ func readSockets(ctx context.Context, client *kube.Client, pod *corev1.Pod) (soc
 		table, err = container{client, pod.Name, status.Name}.read(ctx, "/proc/net/tcp", "/proc/net/tcp6")
 		switch {
 		case kube.IsDenied(err):
-			return sockets{}, err
+			return procfs.Sockets{}, err
 		case strings.Contains(table, "local_address"):
-			return parseSockets(table), nil
+			return procfs.ParseSockets(table), nil
 		case err == nil:
 			err = errors.New("/proc/net/tcp cannot be read")
 		}
 	}
-	return sockets{}, err
+	return procfs.Sockets{}, err
 }
 
-// throttling is a cgroup's count of scheduler periods in which it wanted to
-// run, and of those in which its CPU limit held it back.
-type throttling struct{ periods, throttled int64 }
-
-func (c container) readThrottling(ctx context.Context) (throttling, error) {
+func (c container) readThrottling(ctx context.Context) (procfs.Throttling, error) {
 	stat, err := c.read(ctx, "/sys/fs/cgroup/cpu.stat", "/sys/fs/cgroup/cpu/cpu.stat")
-	if err != nil {
-		return throttling{}, err
+	throttling := procfs.ParseThrottling(stat)
+	if err == nil && throttling.Periods == 0 {
+		err = errors.New("the container does not see its cgroup")
 	}
-	return parseThrottling(stat)
-}
-
-func parseThrottling(stat string) (throttling, error) {
-	var t throttling
-	_, counters, _ := strings.Cut(stat, "nr_periods ")
-	if _, err := fmt.Sscanf(counters, "%d\nnr_throttled %d", &t.periods, &t.throttled); err != nil || t.periods == 0 {
-		return throttling{}, errors.New("the container does not see its cgroup")
-	}
-	return t, nil
-}
-
-// shareSince is the throttled share of the periods since an earlier reading.
-func (t throttling) shareSince(before throttling) float64 {
-	// A restart begins a new cgroup.
-	if t.periods < before.periods || t.throttled < before.throttled {
-		before = throttling{}
-	}
-	return float64(t.throttled-before.throttled) / float64(max(t.periods-before.periods, 1))
+	return throttling, err
 }

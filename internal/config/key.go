@@ -34,6 +34,8 @@ type Key struct {
 	// Literal says that ${NAME} stays as it is.
 	Literal bool
 	Path    PathRule
+	// Fields lets an item of the list be a mapping with these keys.
+	Fields []Key
 }
 
 // PathRule says which of a key's values are paths, and so relative to the config file.
@@ -67,7 +69,7 @@ func nearest(name string, keys []Key) string {
 		}
 		return 2 * edits
 	}
-	names := []string{versionKey}
+	var names []string
 	for _, key := range keys {
 		names = append(names, key.Name)
 	}

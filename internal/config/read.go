@@ -33,6 +33,8 @@ type Setting struct {
 type Value struct {
 	Text string
 	Line int
+	// Fields is set in place of Text for a mapping.
+	Fields []Setting
 }
 
 // Read reads the file at path.
@@ -72,11 +74,16 @@ func parse(name string, data []byte, keys []Key) (*File, error) {
 	if err := f.checkVersion(root); err != nil {
 		return nil, err
 	}
-	for _, field := range root.Fields {
+	f.Settings, err = f.settings(root, append([]Key{{Name: versionKey}}, keys...))
+	return f, err
+}
+
+func (f *File) settings(mapping *manifest.Node, keys []Key) (settings []Setting, err error) {
+	for _, field := range mapping.Fields {
 		name, line := field.Key.Text, field.Key.Line
 		i := slices.IndexFunc(keys, func(key Key) bool { return key.Name == name })
 		switch {
-		case i < 0 && name != versionKey:
+		case i < 0:
 			return nil, f.ErrorAt(line, unknownKey(name, keys))
 		case field.Replaces > 0:
 			return nil, f.ErrorAt(line, fmt.Errorf("%s is already set on line %d", name, field.Replaces))
@@ -87,9 +94,9 @@ func parse(name string, data []byte, keys []Key) (*File, error) {
 		if err != nil {
 			return nil, err
 		}
-		f.Settings = append(f.Settings, Setting{Key: keys[i], Line: line, Values: values})
+		settings = append(settings, Setting{Key: keys[i], Line: line, Values: values})
 	}
-	return f, nil
+	return settings, nil
 }
 
 var variableInBrackets = regexp.MustCompile(`(?m)^[^#"'\n]*[ \t][\[{]([^"'\n]|"[^"\n]*"|'[^'\n]*')*\$\{`)
@@ -161,24 +168,36 @@ func (f *File) values(key Key, node *manifest.Node, line int) ([]Value, error) {
 		if item != node {
 			line = item.Line
 		}
-		if key.Separator == "" || !item.Is(manifest.Map) {
-			text, err := scalar(key, item)
-			if err != nil {
-				return nil, f.ErrorAt(line, err)
-			}
-			values = append(values, Value{text, line})
-			continue
+		more, err := f.item(key, item, line)
+		if err != nil {
+			return nil, err
 		}
-		for _, pair := range item.Fields {
-			text, err := scalar(key, pair.Value)
-			if pair.Replaces > 0 {
-				err = fmt.Errorf("%s already has this name on line %d", key.Name, pair.Replaces)
-			}
-			if err != nil {
-				return nil, f.ErrorAt(pair.Key.Line, err)
-			}
-			values = append(values, Value{pair.Key.Text + key.Separator + text, pair.Key.Line})
+		values = append(values, more...)
+	}
+	return values, nil
+}
+
+func (f *File) item(key Key, item *manifest.Node, line int) (values []Value, err error) {
+	if key.Fields != nil && len(item.Entries()) > 0 {
+		fields, err := f.settings(item, key.Fields)
+		return []Value{{Line: line, Fields: fields}}, err
+	}
+	if key.Separator == "" || !item.Is(manifest.Map) {
+		text, err := scalar(key, item)
+		if err != nil {
+			return nil, f.ErrorAt(line, err)
 		}
+		return []Value{{Text: text, Line: line}}, nil
+	}
+	for _, pair := range item.Fields {
+		text, err := scalar(key, pair.Value)
+		if pair.Replaces > 0 {
+			err = fmt.Errorf("%s already has this name on line %d", key.Name, pair.Replaces)
+		}
+		if err != nil {
+			return nil, f.ErrorAt(pair.Key.Line, err)
+		}
+		values = append(values, Value{Text: pair.Key.Text + key.Separator + text, Line: pair.Key.Line})
 	}
 	return values, nil
 }

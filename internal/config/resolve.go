@@ -23,6 +23,14 @@ func (f *File) Resolve(setting Setting) ([]Value, error) {
 	room := MaxExpandedBytes
 	for i, value := range values {
 		text := value.Text
+		values[i].Fields = nil
+		for _, field := range value.Fields {
+			resolved, err := f.Resolve(field)
+			if err != nil {
+				return nil, err
+			}
+			values[i].Fields = append(values[i].Fields, Setting{field.Key, field.Line, resolved})
+		}
 		if !setting.Literal {
 			var err error
 			if text, err = f.expand(text, &room); err != nil {

@@ -104,7 +104,7 @@ func (s Spec) handTo(spec *job.Spec) error {
 	ship("load-body", "@", s.Load.Body)
 	ship("protoset", "", s.Load.Protoset)
 	data, err := json.Marshal(s)
-	if s.HasSecrets || s.Targets.FromFiles || s.Baseline != nil || s.Site.Snapshot != nil {
+	if s.HasSecrets || s.Load.Requests != nil || s.Load.Messages != nil || s.Load.Lines != nil || s.Targets.FromFiles || s.Baseline != nil || s.Site.Snapshot != nil {
 		ship(SpecFlag, "@", data)
 	} else {
 		spec.Args = append(spec.Args, "--"+SpecFlag+"="+string(data))

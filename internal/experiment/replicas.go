@@ -26,7 +26,7 @@ type Replicas struct {
 	ReplaceTime *time.Duration
 }
 
-func (s Spec) startsTheApp() bool { return len(s.Site.Command) > 0 || s.Site.Clone }
+func (s Spec) startsTheApp() bool { return s.Site.StartsHere() || s.Site.Clone }
 
 func (s Spec) validateReplicas() error {
 	r := s.Replicas

@@ -35,7 +35,7 @@ func (s Spec) validateRollout() error {
 	case !s.Rollout.Rehearse:
 		return nil
 	case !s.startsTheApp():
-		return errors.New("--rollout stops the app, so it never takes a live pod; put a command after --, or use --clone")
+		return errors.New("--rollout stops the app, so it never takes a live pod; put a command after --, or use --run-image or --clone")
 	case s.Load.Rate == nil || s.Load.FindLimit:
 		return errors.New("--rollout needs --load and --rate, with one pod's usual share of the traffic, and cannot go with --find-limit")
 	case slices.ContainsFunc(config.Endpoints, func(e load.Endpoint) bool { return e.Host != "" }):

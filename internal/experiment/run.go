@@ -17,6 +17,7 @@ import (
 	"github.com/probebench/probebench/internal/findings"
 	"github.com/probebench/probebench/internal/lint"
 	"github.com/probebench/probebench/internal/load"
+	"github.com/probebench/probebench/internal/script"
 	"github.com/probebench/probebench/internal/site"
 	"github.com/probebench/probebench/internal/words"
 	"github.com/probebench/probebench/report"
@@ -33,6 +34,9 @@ type prepared struct {
 	plan   bench.Plan
 	load   load.Config
 	record *report.Record
+	// commandTarget is what the load's commands are pointed at.
+	commandTarget load.Endpoint
+	script        *script.Load
 }
 
 // prepare lays out the stages too, if the command is a run.
@@ -51,14 +55,14 @@ func (s Spec) prepare(ctx context.Context, command report.Command, console Conso
 	}
 	if e.pod != nil {
 		inCluster := s.CommandLine + " --in-cluster" + lo.Ternary(s.Site.Image == "", " --image IMAGE", "")
-		e.live = &site.Live{Options: s.Site, Pod: e.pod, Console: console, InClusterCommand: inCluster, ClosedLoop: !s.Load.isOpen()}
+		e.live = &site.Live{Options: s.Site, Pod: e.pod, Console: console, InClusterCommand: inCluster, ClosedLoop: !s.Load.isOpen() && s.Load.Command == ""}
 		e.site = e.live
 	} else if e.site, err = site.Local(s.Site, e.probes, console); err != nil {
 		return nil, err
 	}
 	e.site = site.WithLoadPods(e.site, s.Site, console)
 	if command == report.CommandRun {
-		if err := e.layOut(ctx); err != nil {
+		if err := e.layOut(ctx, console); err != nil {
 			return nil, err
 		}
 	}
@@ -67,7 +71,7 @@ func (s Spec) prepare(ctx context.Context, command report.Command, console Conso
 }
 
 // layOut gives the plan its stages and its load.
-func (e *prepared) layOut(ctx context.Context) (err error) {
+func (e *prepared) layOut(ctx context.Context, console Console) (err error) {
 	late := flags{"--find-limit": e.Load.FindLimit, "--hang-test": e.Timing.HangTest > 0, "--rollout": e.Rollout.Rehearse, "--lose-replica": e.Replicas.Lose}.first()
 	if late != "" && lo.EveryBy(e.probes, func(p targets.Probe) bool { return p.Role == targets.Startup }) {
 		return errors.New(late + " needs a liveness or readiness probe; the kubelet stops sending a startup probe once it has passed")
@@ -78,16 +82,10 @@ func (e *prepared) layOut(ctx context.Context) (err error) {
 	if e.plan, err = e.Plan(e.site.App(), e.record.Gate); err != nil {
 		return err
 	}
-	if len(e.Load.Endpoints) > 0 {
-		atApp := e.probes
-		if e.pod != nil {
-			atApp = cluster.WithoutMesh(e.probes)
-		}
-		if e.load, err = e.Load.configAt(e.site, atApp); err != nil {
+	if e.Load.isOn() {
+		if err := e.layOutLoad(console); err != nil {
 			return err
 		}
-		e.plan.Traffic = e.load
-		e.plan.NewLoad = func(ctx context.Context) (bench.Load, error) { return e.site.NewLoad(ctx, e.load) }
 	}
 	// The addresses of a URL or a manifest are often this machine's.
 	hosts := lo.Map(e.load.Endpoints, func(endpoint load.Endpoint, _ int) string { return endpoint.Host })
@@ -100,13 +98,21 @@ func (e *prepared) layOut(ctx context.Context) (err error) {
 	return nil
 }
 
+// probesAtApp have the app's own ports, where a mesh has rewritten them.
+func (e *prepared) probesAtApp() []targets.Probe {
+	if e.pod != nil {
+		return cluster.WithoutMesh(e.probes)
+	}
+	return e.probes
+}
+
 // newRecord starts a record with what can be read from the probes' settings.
 // A command that sends them keeps only the errors, and a run the warning of what it puts to the test.
 func (e *prepared) newRecord(command report.Command) *report.Record {
 	record := &report.Record{SchemaVersion: report.SchemaVersion, ToolVersion: e.ToolVersion, Command: command}
 	// Validate has checked the gate.
 	record.Gate, _ = e.Gate.over(lo.Ternary(command == report.CommandRun, DefaultGate(), report.Gate{}))
-	if e.Load.Seed != nil {
+	if e.Load.arrivesAtRandom() {
 		record.Arrivals = &report.Arrivals{Seed: *e.Load.Seed}
 	}
 	found, uses := lint.Check(slices.Concat(e.probes, e.siblings)), map[string]int{}
@@ -171,7 +177,9 @@ func (e *prepared) measure(ctx context.Context, send func(context.Context, bench
 	for i := range e.record.Probes {
 		e.record.Probes[i].Skipped = lo.EmptyableToPtr(e.plan.Probes[i].Skip)
 	}
-	err = send(sending, e.plan, e.record)
+	if err = send(sending, e.plan, e.record); e.script != nil {
+		e.script.Drain(ctx)
+	}
 	if e.plan.Progress(Status{}); err != nil {
 		return nil, err
 	}
@@ -197,7 +205,7 @@ func (s Spec) Describe(ctx context.Context, console Console) (string, error) {
 	})
 	return strings.Join(lo.Compact([]string{
 		words.Indented("Probes:", probes),
-		words.Indented("Load:", lo.Map(e.load.Endpoints, func(endpoint load.Endpoint, _ int) string { return endpoint.String() })),
+		words.Indented("Load:", e.describeLoad()),
 		words.Indented("Created, and removed at the end:", created),
 		words.Indented("Stages:", strings.Split(e.plan.Outline().Description, "\n")),
 		checked,

@@ -54,7 +54,7 @@ func (s Spec) Validate() error {
 	live, loadPods := s.Targets.isLive(), lo.FromPtr(s.Site.LoadPods)
 	_, gateErr := s.Gate.over(report.Gate{})
 	switch clients := lo.FromPtr(s.Load.Concurrency); {
-	case loadPods > 0 && len(s.Load.Endpoints) == 0:
+	case loadPods > 0 && !s.Load.isOn():
 		return errors.New("--load-pods" + needsLoad)
 	case clients > 0 && clients < loadPods:
 		return fmt.Errorf("--concurrency %d is in total, and leaves some of %d load pods without a client", clients, loadPods)

@@ -36,12 +36,12 @@ type Timing struct {
 func (s Spec) validateTiming() error {
 	t := s.Timing
 	switch {
-	case t.HangTest > 0 && len(s.Site.Command) == 0:
-		return errors.New("--hang-test freezes an app that probebench started; put its command after --")
-	case t.HangTest > 0 && launch.CanFreeze() != nil:
+	case t.HangTest > 0 && !s.Site.StartsHere():
+		return errors.New("--hang-test freezes an app that probebench started; put its command after --, or use --run-image")
+	case t.HangTest > 0 && s.Site.RunImage == "" && launch.CanFreeze() != nil:
 		return fmt.Errorf("--hang-test: %w", launch.CanFreeze())
 	case t.Starts != nil && !s.startsTheApp():
-		return errors.New("--starts needs an app to start; put its command after --, or use --clone")
+		return errors.New("--starts needs an app to start; put its command after --, or use --run-image or --clone")
 	}
 	return cmp.Or(
 		checkLength("--idle", lo.FromPtr(t.Idle), 0), checkLength("--warmup", t.Warmup, 0), checkLength("--recovery", lo.FromPtr(t.Recovery), 0),
@@ -80,7 +80,7 @@ func (s Spec) Plan(app bench.App, gate report.Gate) (bench.Plan, error) {
 		measure.MaxLength = maxLength
 		add(!s.Load.FindLimit, measure)
 	}
-	loaded := len(s.Load.Endpoints) > 0 && !s.Load.FindLimit
+	loaded := s.Load.isOn() && !s.Load.FindLimit
 	silence.Shape = measures[len(measures)-1].Shape
 	add(loaded, silence)
 	add(loaded, bench.Recovery{Length: lo.FromPtrOr(t.Recovery, DefaultRecovery)})

@@ -180,7 +180,7 @@ func (s Spec) surveyLive(ctx context.Context) (*cluster.Survey, error) {
 }
 
 func workloadsOf(probes []targets.Probe) []string {
-	return lo.UniqMap(probes, func(p targets.Probe, _ int) string {
+	return lo.Uniq(lo.Map(probes, func(p targets.Probe, _ int) string {
 		return strings.ToLower(p.Kind) + "/" + p.Workload + lo.Ternary(p.Namespace == "", "", " -n "+p.Namespace)
-	})
+	}))
 }

@@ -47,6 +47,7 @@ func (f *Fleet) Configure(config load.Config) error {
 	errs := make([]error, len(f.members))
 	f.each(func(i int, m *member) {
 		own := config
+		own.Part = load.Part{Index: i, Count: len(f.members)}
 		if config.Seed != nil {
 			// With one seed, the pods would all send at the same moments.
 			own.Seed = new(*config.Seed + int64(i))

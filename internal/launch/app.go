@@ -19,9 +19,10 @@ var (
 // App is a command that can be started again and again, one instance at a time.
 // It is safe for concurrent use.
 type App struct {
-	command []string
-	output  tail
-	exited  chan string
+	command     []string
+	environment Environment
+	output      tail
+	exited      chan string
 
 	mu     sync.Mutex
 	latest *instance
@@ -36,14 +37,14 @@ type instance struct {
 }
 
 // New checks that the command's program exists. It starts nothing.
-func New(command []string) (*App, error) {
+func New(command []string, environment Environment) (*App, error) {
 	if len(command) == 0 {
 		return nil, errNoCommand
 	}
 	if _, err := exec.LookPath(command[0]); err != nil {
 		return nil, fmt.Errorf("cannot start the app: %w", err)
 	}
-	return &App{command: slices.Clone(command), exited: make(chan string, 1)}, nil
+	return &App{command: slices.Clone(command), environment: environment, exited: make(chan string, 1)}, nil
 }
 
 // Outline names the program, and says how long Start may take to end an earlier instance.
@@ -69,7 +70,7 @@ func (a *App) start(ctx context.Context, first bool) (time.Time, error) {
 	default:
 	}
 	a.output.reset()
-	running, err := startTree(order{Command: a.command, First: first}, &a.output, &a.output)
+	running, err := startTree(order{Command: a.command, Environment: a.environment, First: first}, &a.output, &a.output)
 	if err != nil {
 		return time.Time{}, fmt.Errorf("cannot start the app: %w", err)
 	}
@@ -93,6 +94,13 @@ func (a *App) watch(running *instance) {
 // Exited delivers a clause such as "exit status 1" if the latest instance ends
 // by itself. By then [App.Tail] has its last words.
 func (a *App) Exited() <-chan string { return a.exited }
+
+// Gone is closed once the latest instance has ended, for any reason. There must have been one.
+func (a *App) Gone() <-chan struct{} {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.latest.gone
+}
 
 // Tail is the last lines of the latest instance's standard output and error.
 func (a *App) Tail() string { return a.output.lastLines() }

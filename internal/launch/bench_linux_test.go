@@ -9,7 +9,7 @@ import (
 func BenchmarkExec(b *testing.B) {
 	b.Run("watchdog", func(b *testing.B) {
 		for b.Loop() {
-			if _, err := Exec(b.Context(), []string{"true"}, patience); err != nil {
+			if _, err := (Environment{}).Exec(b.Context(), []string{"true"}, patience); err != nil {
 				b.Fatal(err)
 			}
 		}

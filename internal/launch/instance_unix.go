@@ -33,3 +33,15 @@ func (t *tree) beside(command []string) []string {
 	}
 	return append(append(enter, "--"), command...)
 }
+
+// IfAbandoned runs a command if probebench is killed before it calls dismiss.
+func IfAbandoned(command []string) (dismiss func(), err error) {
+	t, err := startTree(order{Command: command, IfAbandoned: true}, nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	return func() {
+		t.terminate()
+		_ = t.release() // It has run nothing.
+	}, nil
+}

@@ -12,3 +12,6 @@ func (*tree) signalFirst(string) error { return errNoSignals }
 func (*tree) isFirst() bool { return false }
 
 func (*tree) beside(command []string) []string { return command }
+
+// IfAbandoned does nothing on Windows, which has no watchdog.
+func IfAbandoned([]string) (dismiss func(), err error) { return func() {}, nil }

@@ -1,12 +1,38 @@
-// Package launch runs the user's commands on this machine: the app, and exec
-// probes. As in a container, a command's other processes end when it does, and
+// Package launch runs the user's commands on this machine: the app, exec probes
+// and scripts. As in a container, a command's other processes end when it does, and
 // none outlives probebench, however probebench ends.
 //
 // On Linux and macOS a watchdog process sees to that, so a program that uses
 // this package must call [RunWatchdogIfAsked]. On Windows a job object does.
 package launch
 
-import "time"
+import (
+	"os"
+	"os/exec"
+	"runtime"
+	"time"
+)
+
+// Environment is what a command gets beyond probebench's own. The zero value adds nothing.
+type Environment struct {
+	// Variables are NAME=VALUE.
+	Variables []string
+	Folder    string
+}
+
+// Shell is the command that runs a line as the user would type it.
+func Shell(line string) []string {
+	if runtime.GOOS == "windows" {
+		return []string{"cmd", "/C", line}
+	}
+	return []string{"sh", "-c", line}
+}
+
+func (o order) command() *exec.Cmd {
+	command := exec.Command(o.Command[0], o.Command[1:]...)
+	command.Dir, command.Env = o.Folder, append(os.Environ(), o.Variables...)
+	return command
+}
 
 const (
 	// stopGrace is how long an app gets between being asked to stop and being killed.
@@ -18,7 +44,10 @@ const (
 // An order says what to run. Without a Timeout it runs until it is stopped.
 type order struct {
 	Command []string
+	Environment
 	Timeout time.Duration
+	// IfAbandoned holds the command back, and runs it only if probebench ends without dismissing it.
+	IfAbandoned bool
 	// First asks for a PID namespace in which the command is PID 1, where that can be had.
 	First bool
 }

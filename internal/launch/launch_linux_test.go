@@ -77,7 +77,7 @@ func wantGone(t *testing.T, pids []int) {
 
 func start(t *testing.T, command []string) *App {
 	t.Helper()
-	app, err := New(command)
+	app, err := New(command, Environment{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -105,7 +105,7 @@ func TestExec(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			got, err := Exec(t.Context(), test.command, patience)
+			got, err := (Environment{}).Exec(t.Context(), test.command, patience)
 			if err != nil || got.StartError != nil || got.TimedOut || got.ExitStatus != test.status || got.Output != test.output || got.Elapsed <= 0 {
 				t.Errorf("got %+v, %v", got, err)
 			}
@@ -116,7 +116,7 @@ func TestExec(t *testing.T) {
 func TestExecCannotStart(t *testing.T) {
 	t.Parallel()
 	for _, command := range [][]string{nil, {""}, {"no-such-program"}, {"/no/such/file"}, {t.TempDir()}, {"echo hi"}} {
-		if got, err := Exec(t.Context(), command, patience); err != nil || got.StartError == nil {
+		if got, err := (Environment{}).Exec(t.Context(), command, patience); err != nil || got.StartError == nil {
 			t.Errorf("Exec(%q) = %+v, %v, want a StartError", command, got, err)
 		}
 	}
@@ -131,7 +131,7 @@ func TestExecWithoutDescriptorsIsAFault(t *testing.T) {
 	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 3, Max: limit.Max}); err != nil {
 		t.Fatal(err)
 	}
-	_, err := Exec(t.Context(), []string{"true"}, patience)
+	_, err := (Environment{}).Exec(t.Context(), []string{"true"}, patience)
 	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
 		t.Fatal(err)
 	}
@@ -145,7 +145,7 @@ func TestExecCountsTheCPUOfOrphans(t *testing.T) {
 	// The orphan burns one second of CPU, and cat waits for it to close the pipe.
 	// It reads its own counters, since ulimit -t goes by clock ticks and ends it early on a busy machine.
 	const burn = `while read -r _ _ _ _ _ _ _ _ _ _ _ _ _ user system _ </proc/$$/stat && [ $((user + system)) -lt 100 ]; do :; done`
-	got, err := Exec(t.Context(), sh(`(sh -c '`+burn+`' &) | cat`), patience)
+	got, err := (Environment{}).Exec(t.Context(), sh(`(sh -c '`+burn+`' &) | cat`), patience)
 	if err != nil || got.CPU < 900*time.Millisecond {
 		t.Errorf("got %+v, %v, want a second of CPU", got, err)
 	}
@@ -156,7 +156,7 @@ func TestExecLeavesNothingBehind(t *testing.T) {
 	t.Run("on exit", func(t *testing.T) {
 		t.Parallel()
 		b := newBrood(t)
-		if got, err := Exec(t.Context(), b.command("exit 0"), patience); err != nil || got.TimedOut || got.ExitStatus != 0 {
+		if got, err := (Environment{}).Exec(t.Context(), b.command("exit 0"), patience); err != nil || got.TimedOut || got.ExitStatus != 0 {
 			t.Errorf("got %+v, %v", got, err)
 		}
 		wantGone(t, b.pids(t))
@@ -165,7 +165,7 @@ func TestExecLeavesNothingBehind(t *testing.T) {
 		t.Parallel()
 		b := newBrood(t)
 		const timeout = 2 * time.Second
-		if got, err := Exec(t.Context(), b.command("wait"), timeout); err != nil || !got.TimedOut || got.Elapsed < timeout {
+		if got, err := (Environment{}).Exec(t.Context(), b.command("wait"), timeout); err != nil || !got.TimedOut || got.Elapsed < timeout {
 			t.Errorf("got %+v, %v", got, err)
 		}
 		wantGone(t, b.pids(t))
@@ -176,7 +176,7 @@ func TestExecLeavesNothingBehind(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		errs := make(chan error, 1)
 		go func() {
-			_, err := Exec(ctx, b.command("wait"), time.Hour)
+			_, err := (Environment{}).Exec(ctx, b.command("wait"), time.Hour)
 			errs <- err
 		}()
 		pids := b.pids(t)

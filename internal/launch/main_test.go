@@ -30,12 +30,12 @@ func TestMain(m *testing.M) {
 // freezes the app if asked to, answers, and returns when the input ends.
 func host(mode string, command []string) error {
 	ctx := context.Background()
-	app, err := New(command)
+	app, err := New(command, Environment{})
 	if err != nil {
 		return err
 	}
 	if mode == "exec" {
-		go func() { _, _ = Exec(ctx, command, patience) }()
+		go func() { _, _ = (Environment{}).Exec(ctx, command, patience) }()
 	} else if _, err := app.Start(ctx); err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ const patience = 30 * time.Second
 func TestNewRejectsWhatCannotRun(t *testing.T) {
 	t.Parallel()
 	for want, command := range map[string][]string{"no command": nil, "no-such-program": {"no-such-program", "x"}} {
-		if _, err := New(command); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := New(command, Environment{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("New(%q) = %v, want an error with %q", command, err, want)
 		}
 	}

@@ -7,16 +7,20 @@ import (
 
 const (
 	// headBytes is as much of an exec probe's output as the kubelet reads.
-	headBytes = 10 << 10
-	tailBytes = 8 << 10
-	tailLines = 20
+	headBytes   = 10 << 10
+	outputBytes = 256 << 10
+	tailBytes   = 8 << 10
+	tailLines   = 20
 )
 
 // A head keeps the start of what is written to it.
-type head struct{ kept []byte }
+type head struct {
+	kept  []byte
+	limit int
+}
 
 func (h *head) Write(p []byte) (int, error) {
-	h.kept = append(h.kept, p[:min(len(p), headBytes-len(h.kept))]...)
+	h.kept = append(h.kept, p[:min(len(p), h.limit-len(h.kept))]...)
 	return len(p), nil
 }
 

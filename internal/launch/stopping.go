@@ -8,7 +8,10 @@ import (
 )
 
 // Stopping is the latest instance of an app, which its owner stops step by step. Its end is no longer an exit by itself.
-type Stopping struct{ instance *instance }
+type Stopping struct {
+	instance    *instance
+	environment Environment
+}
 
 // BeginStop fails if the app has already ended.
 func (a *App) BeginStop() (Stopping, error) {
@@ -18,12 +21,12 @@ func (a *App) BeginStop() (Stopping, error) {
 		return Stopping{}, errNotRunning
 	}
 	a.latest.stopped.Store(true)
-	return Stopping{a.latest}, nil
+	return Stopping{a.latest, a.environment}, nil
 }
 
 // Exec runs a command in the app's PID namespace, if it has one.
 func (s Stopping) Exec(ctx context.Context, command []string, timeout time.Duration) (prober.Execution, error) {
-	return Exec(ctx, s.instance.beside(command), timeout)
+	return s.environment.Exec(ctx, s.instance.beside(command), timeout)
 }
 
 // Signal goes to the app's first process alone, as a runtime sends it.

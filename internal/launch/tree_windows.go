@@ -44,7 +44,7 @@ func startTree(what order, stdout, stderr io.Writer) (*tree, error) {
 	if err != nil {
 		return nil, fmt.Errorf("create a job object: %w", err)
 	}
-	command := exec.Command(what.Command[0], what.Command[1:]...)
+	command := what.command()
 	command.Stdout, command.Stderr, command.WaitDelay = stdout, stderr, outputGrace
 	// Suspended, it cannot start a process before it is in the job.
 	command.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NEW_PROCESS_GROUP}

@@ -58,6 +58,14 @@ func runWatchdog() {
 	if orders.Decode(&what) != nil {
 		return
 	}
+	if what.IfAbandoned {
+		_ = reports.Encode(startReport{})
+		if _, dismissed := <-readGraces(orders); !dismissed {
+			time.Sleep(outputGrace) // The other watchdogs first end their commands.
+			_ = what.command().Run()
+		}
+		return
+	}
 	started := time.Now()
 	command, err := startCommand(what)
 	if what.First && err != nil {
@@ -102,7 +110,7 @@ func runWatchdog() {
 }
 
 func startCommand(what order) (*exec.Cmd, error) {
-	command := exec.Command(what.Command[0], what.Command[1:]...)
+	command := what.command()
 	command.Stdout, command.Stderr, command.SysProcAttr = os.Stdout, os.Stderr, adoptDescendants()
 	if what.First && !makeFirst(command.SysProcAttr) {
 		return nil, errors.ErrUnsupported

@@ -4,6 +4,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/probebench/probebench/internal/vary"
 	"github.com/probebench/probebench/report"
 )
 
@@ -17,6 +18,7 @@ type client struct {
 	shard *shard
 	// sessions has one entry for each transport, made on first use.
 	sessions []session
+	draw     vary.Draw
 	work     chan ticket
 	below    *client
 	// now is the latest reading of the clock. A closed loop reads it once a request.
@@ -86,19 +88,19 @@ func (c *client) send(t ticket) {
 			t.due = c.now
 		}
 	}
-	call := c.g.mix.pick(t.number)
+	call := c.g.mix.pick(t.number, &c.draw)
 	s := c.sessions[call.transport]
 	if s == nil {
 		s = c.g.mix.transports[call.transport].open(c.pool.ctx, c.g.throttle)
 		c.sessions[call.transport] = s
 	}
 	left := c.now
-	out := s.send(call.request, left+c.g.timeout)
+	out := s.send(call.request, &c.draw, left+c.g.timeout)
 	c.now = clock()
 	if out.failure != "" && c.pool.ctx.Err() != nil {
 		out.failure = report.LoadAbandoned
 	}
-	c.shard.record(call.endpoint, t, left, c.now, out)
+	c.shard.record(call.route, t, left, c.now, out)
 	if c.g.observe != nil {
 		c.g.observe(Request{epoch.Add(left), epoch.Add(c.now), int(out.status), out.failure, out.cause, out.reused})
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +15,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/probebench/probebench/internal/requests"
+	"github.com/probebench/probebench/internal/vary"
 	"github.com/probebench/probebench/targets"
 )
 
@@ -41,7 +42,7 @@ const (
 // Config says what to send. Every field but Endpoints may be left out.
 type Config struct {
 	Endpoints []Endpoint
-	// Method is GET by default, or POST where there is a Body.
+	// Method, Headers and Body are for the endpoints that lack their own. Method is GET by default, or POST where there is a body.
 	Method string
 	// Headers are metadata to a gRPC endpoint. One named Host replaces the endpoint's host.
 	Headers []targets.Header
@@ -56,10 +57,21 @@ type Config struct {
 	NewConnections bool
 	// Seed, if set, gives an open loop random gaps. Without it they are even.
 	Seed *int64
+	// ValueSeed and Lines give the values that vary.
+	ValueSeed int64
+	Lines     vary.Lines
+	Part      Part
 	// Observe, if set, is given each request as it ends, from several goroutines.
 	Observe func(Request) `json:"-"`
 	// Dial replaces the network. Its connections must honour deadlines.
 	Dial func(ctx context.Context, address string) (net.Conn, error) `json:"-"`
+}
+
+// Part is a generator's place among several that make one load, so that no two send the same {{seq}}.
+type Part struct {
+	Index, Count int
+	// Before is the number of requests that earlier generators have numbered.
+	Before int64
 }
 
 // Validate finds all the bad input that can be found without sending anything.
@@ -71,46 +83,59 @@ func (c Config) Validate() error {
 		return fmt.Errorf("the load has %d targets, and the limit is %d", len(c.Endpoints), MaxEndpoints)
 	case c.Timeout < 0 || c.Timeout > MaxTimeout:
 		return fmt.Errorf("the load timeout %v is not between 0 and %v", c.Timeout, MaxTimeout)
-	case len(c.Body) > MaxBodySize:
-		return fmt.Errorf("the load body has %d bytes, and the limit is %d MiB", len(c.Body), MaxBodySize>>20)
 	case c.Protocol != "" && c.Protocol != HTTP1 && c.Protocol != H2:
 		return fmt.Errorf("the load protocol %q is neither %s nor %s", c.Protocol, HTTP1, H2)
-	case !httpguts.ValidHeaderFieldName(c.method()) || c.method() == http.MethodConnect:
-		return fmt.Errorf("the load method %q cannot be sent: use one such as GET or POST", c.Method)
 	}
 	for _, endpoint := range c.Endpoints {
 		if err := endpoint.validate(); err != nil {
 			return fmt.Errorf("load %s: %w", endpoint, err)
 		}
 	}
-	for _, header := range c.Headers {
-		if err := c.validateHeader(header); err != nil {
-			return fmt.Errorf("load header %q: %w", header.Name, err)
-		}
-	}
 	if err := c.validateFit(); err != nil {
 		return err
 	}
-	return c.validateProtoset()
-}
-
-func (c Config) validateProtoset() error {
 	for _, endpoint := range c.Endpoints {
-		if !endpoint.isGRPC() || len(c.Protoset) == 0 {
-			continue
-		}
-		method, err := methodInProtoset(c.Protoset, endpoint.Path)
-		if err == nil {
-			_, err = method.encode(c.Body)
-		}
-		if err != nil {
-			return fmt.Errorf("load %s: %w", endpoint, err)
+		if err := c.eachMessage(endpoint, c.routesOf(endpoint), func(_ int, m *message) error { return c.validateCall(endpoint, m) }); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (c Config) validateHeader(header targets.Header) error {
+func (c Config) validateRequest(e Endpoint, r requests.Request) error {
+	switch {
+	case len(r.Body) > MaxBodySize:
+		return fmt.Errorf("the load body has %d bytes, and the limit is %d MiB", len(r.Body), MaxBodySize>>20)
+	case !httpguts.ValidHeaderFieldName(r.Method) || r.Method == http.MethodConnect:
+		return fmt.Errorf("the load method %q cannot be sent: use one such as GET or POST", r.Method)
+	}
+	for _, header := range r.Headers {
+		if err := c.validateHeader(e, header); err != nil {
+			return fmt.Errorf("load header %q: %w", header.Name, err)
+		}
+	}
+	return nil
+}
+
+// validateCall checks the body of a gRPC call, as far as that can be done without its server.
+func (c Config) validateCall(e Endpoint, m *message) error {
+	if !e.isGRPC() {
+		return nil
+	}
+	if m.hasBody && !json.Valid(bytes.TrimPrefix(m.body.Append(nil, sampleDraw()), byteOrderMark)) {
+		return errors.New("the load body of a gRPC target must be JSON, in UTF-8")
+	}
+	if len(c.Protoset) == 0 {
+		return nil
+	}
+	method, err := methodInProtoset(c.Protoset, e.Path)
+	if err != nil {
+		return err
+	}
+	return method.check(m.body)
+}
+
+func (c Config) validateHeader(e Endpoint, header targets.Header) error {
 	name := strings.ToLower(header.Name)
 	switch {
 	case !httpguts.ValidHeaderFieldName(name):
@@ -121,9 +146,9 @@ func (c Config) validateHeader(header targets.Header) error {
 		return errors.New("it follows from the body, so leave it out")
 	case name == "host" && (header.Value == "" || !httpguts.ValidHostHeader(header.Value)):
 		return errors.New("the value is not host or host:port")
-	case (c.Protocol == H2 || c.has(Endpoint.isGRPC)) && slices.Contains([]string{"connection", "keep-alive", "proxy-connection", "upgrade"}, name):
+	case (c.Protocol == H2 || e.isGRPC()) && slices.Contains([]string{"connection", "keep-alive", "proxy-connection", "upgrade"}, name):
 		return errors.New("HTTP/2 does not allow it, so leave it out")
-	case c.has(Endpoint.isGRPC) && !isMetadata(name, header.Value):
+	case e.isGRPC() && !isMetadata(name, header.Value):
 		return errors.New("gRPC metadata has only letters, digits, -, _ and . in a name, and printable ASCII in a value")
 	}
 	return nil
@@ -144,8 +169,10 @@ func (c Config) validateFit() error {
 		return errors.New("tcp load only opens connections, so it takes no header, body or protocol")
 	case !hasGRPC && len(c.Protoset) > 0:
 		return errors.New("a protoset needs a grpc or grpcs target")
-	case hasGRPC && len(c.Body) > 0 && !json.Valid(bytes.TrimPrefix(c.Body, byteOrderMark)):
-		return errors.New("the load body of a gRPC target must be JSON, in UTF-8")
+	case c.Method != "" && !c.has(func(e Endpoint) bool { return e.isHTTP() && e.Method == "" && len(e.Requests) == 0 }):
+		return errors.New("no route would get the load method, since each has its own")
+	case len(c.Body) > 0 && !c.has(func(e Endpoint) bool { return len(e.Requests) == 0 && len(e.Body) == 0 && len(c.requestOf(e).Body) > 0 }):
+		return errors.New("no route would get the load body, since each has its own, is a GET or HEAD, or comes from a file")
 	}
 	return nil
 }
@@ -153,53 +180,3 @@ func (c Config) validateFit() error {
 func (c Config) has(kind func(Endpoint) bool) bool { return slices.ContainsFunc(c.Endpoints, kind) }
 
 func (c Config) timeout() time.Duration { return cmp.Or(c.Timeout, DefaultTimeout) }
-
-func (c Config) method() string {
-	switch {
-	case c.Method != "":
-		return strings.ToUpper(c.Method)
-	case len(c.Body) > 0:
-		return http.MethodPost
-	default:
-		return http.MethodGet
-	}
-}
-
-func (c Config) header(name string) (value string, found bool) {
-	for _, header := range c.Headers {
-		if strings.EqualFold(header.Name, name) {
-			return header.Value, true
-		}
-	}
-	return "", false
-}
-
-// authority is the Host header of the requests to an endpoint.
-func (c Config) authority(endpoint Endpoint) string {
-	host, _ := c.header("Host")
-	return cmp.Or(host, endpoint.authority())
-}
-
-// headers are the user's own, except Host, and the defaults that they do not override.
-func (c Config) headers(endpoint Endpoint) []targets.Header {
-	headers := slices.DeleteFunc(slices.Clone(c.Headers), func(h targets.Header) bool {
-		return strings.EqualFold(h.Name, "Host")
-	})
-	byDefault := func(name, value string) {
-		if _, given := c.header(name); !given {
-			headers = append(headers, targets.Header{Name: name, Value: value})
-		}
-	}
-	byDefault("User-Agent", userAgent)
-	if endpoint.BasicAuth != "" {
-		byDefault("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(endpoint.BasicAuth)))
-	}
-	switch {
-	case !endpoint.isHTTP() || len(c.Body) == 0:
-	case json.Valid(c.Body):
-		byDefault("Content-Type", "application/json")
-	default:
-		byDefault("Content-Type", "application/octet-stream")
-	}
-	return headers
-}

@@ -3,6 +3,7 @@ package load
 import (
 	"encoding/json"
 	"math"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -25,7 +26,7 @@ var targetForms = map[string]Endpoint{
 func TestParseEndpoint(t *testing.T) {
 	t.Parallel()
 	for raw, want := range targetForms {
-		if got, err := ParseEndpoint(raw); got != want || err != nil {
+		if got, err := ParseEndpoint(raw); !reflect.DeepEqual(got, want) || err != nil {
 			t.Errorf("%s: got %#v, %v", raw, got, err)
 		}
 	}
@@ -64,7 +65,7 @@ func FuzzParseEndpoint(f *testing.F) {
 		shared := target
 		shared.Path, _, _ = strings.Cut(target.Path, "?")
 		shared.Weight, shared.BasicAuth = 1, ""
-		if again, err := ParseEndpoint(target.String()); again != shared || err != nil {
+		if again, err := ParseEndpoint(target.String()); !reflect.DeepEqual(again, shared) || err != nil {
 			t.Errorf("%#v prints as %s, which reads as %#v, %v", target, target, again, err)
 		}
 		if target.Scheme == "" {

@@ -11,6 +11,9 @@ import (
 	"strings"
 
 	"github.com/probebench/probebench/internal/address"
+	"github.com/probebench/probebench/internal/requests"
+	"github.com/probebench/probebench/internal/vary"
+	"github.com/probebench/probebench/targets"
 )
 
 // MaxWeight is the greatest weight of an endpoint in a mix.
@@ -28,6 +31,13 @@ type Endpoint struct {
 	Weight int
 	// BasicAuth is "user:password", or empty.
 	BasicAuth string `json:",omitempty"`
+
+	// These replace the load's own.
+	Method  string           `json:",omitempty"`
+	Headers []targets.Header `json:",omitempty"`
+	Body    []byte           `json:",omitempty"`
+	// Requests, if there are any, are sent in turn in place of Path.
+	Requests []requests.Request `json:",omitempty"`
 }
 
 // defaultPorts has every scheme, with 0 where a URL must name its port.
@@ -35,12 +45,13 @@ var defaultPorts = map[string]int{"http": 80, "https": 443, "grpc": 0, "grpcs": 
 
 var (
 	weightPrefix = regexp.MustCompile(`^([-+]?[0-9.]+)=`)
+	methodPrefix = regexp.MustCompile(`^([A-Za-z]+) +`)
 	hostName     = regexp.MustCompile(`^[\w.-]+$|^[0-9A-Fa-f:.]+(%[\w.-]+)?$`)
 	methodPath   = regexp.MustCompile(`^/[A-Za-z_][\w.]*/[A-Za-z_]\w*$`)
 )
 
 // ParseEndpoint reads a URL, "/path" or ":8080/path", each with an optional
-// weight in front, as in "3=/orders". The short forms leave what they do not
+// weight and method in front, as in "3=POST /orders". The short forms leave what they do not
 // name empty, for the caller to fill in. An error does not repeat raw, which
 // may hold a password.
 func ParseEndpoint(raw string) (Endpoint, error) {
@@ -51,6 +62,9 @@ func ParseEndpoint(raw string) (Endpoint, error) {
 			return Endpoint{}, fmt.Errorf("the weight %s is not a whole number from 1 to %d", match[1], MaxWeight)
 		}
 		t.Weight, raw = weight, raw[len(match[0]):]
+	}
+	if match := methodPrefix.FindStringSubmatch(raw); match != nil {
+		t.Method, raw = strings.ToUpper(match[1]), raw[len(match[0]):]
 	}
 	if strings.ContainsFunc(raw, isControl) {
 		return Endpoint{}, errors.New("the target holds a control character")
@@ -78,7 +92,7 @@ func (e *Endpoint) parseURL(raw string) error {
 	scheme, rest, found := strings.Cut(raw, "://")
 	e.Scheme = strings.ToLower(scheme)
 	if _, known := defaultPorts[e.Scheme]; !found || !known {
-		return errors.New("a target is /path, :8080/path, or a URL that starts with http://, https://, grpc://, grpcs:// or tcp://")
+		return errors.New("a target is /path, :8080/path, or a URL that starts with http://, https://, grpc://, grpcs:// or tcp://; a weight and a method go in front, as in '3=POST /path'")
 	}
 	authority, path := cutPath(rest)
 	u, err := url.Parse("//" + authority)
@@ -110,19 +124,7 @@ func cutPath(s string) (authority, path string) {
 	return s[:i], escapePath("/" + strings.TrimPrefix(s[i:], "/"))
 }
 
-// escapePath encodes only the bytes that a request line cannot carry. Dot
-// segments, double slashes and existing escapes reach the app as they were typed.
-func escapePath(path string) string {
-	var escaped strings.Builder
-	for _, c := range []byte(path) {
-		if c <= ' ' || c > '~' {
-			fmt.Fprintf(&escaped, "%%%02X", c)
-		} else {
-			escaped.WriteByte(c)
-		}
-	}
-	return escaped.String()
-}
+func escapePath(path string) string { return vary.Outside(path, requests.Escape) }
 
 func isControl(r rune) bool { return r < ' ' || r == 0x7f }
 
@@ -140,6 +142,10 @@ func (e Endpoint) validate() error {
 		return fmt.Errorf("the weight %d is not from 1 to %d", e.Weight, MaxWeight)
 	case e.Scheme == "tcp" && (e.Path != "" && e.Path != "/" || e.BasicAuth != ""):
 		return errors.New("tcp load only opens connections, so it takes no path and no user")
+	case e.Scheme == "tcp" && len(e.Headers)+len(e.Body) > 0:
+		return errors.New("tcp load only opens connections, so it takes no header and no body")
+	case !e.isHTTP() && (e.Method != "" || len(e.Requests) > 0):
+		return errors.New("a method or a file of requests needs an http or https target")
 	case e.isGRPC() && !methodPath.MatchString(e.Path):
 		return fmt.Errorf("gRPC load needs a method, as in %s://host:port/package.Service/Method", e.Scheme)
 	case e.Path != "" && (e.Path[0] != '/' || e.Path != escapePath(e.Path)):
@@ -150,7 +156,7 @@ func (e Endpoint) validate() error {
 
 // String is the endpoint without its query, user and weight, fit to be shared.
 func (e Endpoint) String() string {
-	path, _, _ := strings.Cut(e.Path, "?")
+	path, _, _ := strings.Cut(vary.Shape(e.Path, "{id}"), "?")
 	switch {
 	case e.Scheme != "":
 		return e.Scheme + "://" + strings.ReplaceAll(e.address(), "%", "%25") + path

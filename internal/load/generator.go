@@ -44,7 +44,7 @@ func New(ctx context.Context, config Config) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Generator{mix: mix, timeout: config.timeout(), observe: config.Observe, tally: newTally(len(config.Endpoints)), throttle: newThrottle()}
+	g := &Generator{mix: mix, timeout: config.timeout(), observe: config.Observe, tally: newTally(len(mix.described)), throttle: newThrottle()}
 	if config.Seed != nil {
 		g.queue.arrivals = randomArrivals(*config.Seed)
 	}

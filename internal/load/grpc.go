@@ -11,49 +11,66 @@ import (
 	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/metadata"
 	grpcstatus "google.golang.org/grpc/status"
+
+	"github.com/probebench/probebench/internal/vary"
 )
 
 // A grpcTransport sends one message to a method, and reads replies until the call ends.
 type grpcTransport struct {
 	sharedConns
-	config    Config
-	dialer    *dialer
-	authority string
-	calls     []grpcCall
+	config           Config
+	dialer           *dialer
+	authority, agent string
+	calls            []grpcCall
 }
 
 type grpcCall struct {
-	method   string
-	stream   grpc.StreamDesc
+	*message
+	described method
+	stream    grpc.StreamDesc
+	// These are made once, if nothing varies.
 	metadata metadata.MD
-	message  mem.BufferSlice
+	encoded  mem.BufferSlice
 }
 
 func newGRPCTransport(config Config, d *dialer, endpoint Endpoint) *grpcTransport {
-	r := &grpcTransport{config: config, dialer: d, authority: config.authority(endpoint)}
+	agent, _ := valueOf(config.requestOf(endpoint).Headers, "User-Agent")
+	r := &grpcTransport{config: config, dialer: d, authority: config.authority(endpoint), agent: cmp.Or(agent, userAgent)}
 	r.newConn, r.singleUse = func() sharedConn { return r.connect() }, config.NewConnections
 	return r
 }
 
-func (t *grpcTransport) add(ctx context.Context, endpoint Endpoint) error {
-	call := grpcCall{method: endpoint.Path, metadata: metadata.MD{}}
-	for _, header := range t.config.headers(endpoint) {
-		if !strings.EqualFold(header.Name, "User-Agent") {
-			call.metadata.Append(header.Name, header.Value)
+func (t *grpcTransport) add(ctx context.Context, m *message) (_ int, err error) {
+	call := grpcCall{message: m}
+	if call.described, err = t.describe(metadata.NewOutgoingContext(ctx, m.metadata(sampleDraw())), m.path.Fill(nil)); err == nil {
+		err = call.described.check(m.body)
+	}
+	if err != nil {
+		return 0, err
+	}
+	if call.stream.ServerStreams = call.described.IsStreamingServer(); !m.varies() {
+		call.metadata, call.encoded, err = call.fill(nil)
+	}
+	t.calls = append(t.calls, call)
+	return len(t.calls) - 1, err
+}
+
+func (c *grpcCall) fill(draw *vary.Draw) (metadata.MD, mem.BufferSlice, error) {
+	if c.encoded != nil {
+		return c.metadata, c.encoded, nil
+	}
+	encoded, err := c.described.encode(c.body.Append(nil, draw))
+	return c.message.metadata(draw), mem.BufferSlice{mem.SliceBuffer(encoded)}, err
+}
+
+func (m *message) metadata(draw *vary.Draw) metadata.MD {
+	pairs := metadata.MD{}
+	for _, header := range m.headers {
+		if !strings.EqualFold(header.name, "User-Agent") {
+			pairs.Append(header.name, header.value.Fill(draw))
 		}
 	}
-	method, err := t.describe(metadata.NewOutgoingContext(ctx, call.metadata), endpoint.Path)
-	if err != nil {
-		return err
-	}
-	message, err := method.encode(t.config.Body)
-	if err != nil {
-		return err
-	}
-	call.message = mem.BufferSlice{mem.SliceBuffer(message)}
-	call.stream.ServerStreams = method.IsStreamingServer()
-	t.calls = append(t.calls, call)
-	return nil
+	return pairs
 }
 
 func (t *grpcTransport) describe(ctx context.Context, path string) (method, error) {

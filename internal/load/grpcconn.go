@@ -1,7 +1,6 @@
 package load
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -18,6 +17,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	grpcstatus "google.golang.org/grpc/status"
 
+	"github.com/probebench/probebench/internal/vary"
 	"github.com/probebench/probebench/report"
 )
 
@@ -40,12 +40,11 @@ func (t *grpcTransport) connect() *grpcConn {
 	if t.dialer.tls != nil {
 		security = alreadySecured{credentials.NewTLS(nil)}
 	}
-	agent, _ := t.config.header("User-Agent")
 	conn, err := grpc.NewClient("passthrough:///load",
 		grpc.WithContextDialer(l.dial),
 		grpc.WithTransportCredentials(security),
 		grpc.WithAuthority(t.authority),
-		grpc.WithUserAgent(cmp.Or(agent, userAgent)),
+		grpc.WithUserAgent(t.agent),
 		grpc.WithDisableRetry(),
 		grpc.WithIdleTimeout(0),
 		grpc.WithStaticStreamWindowSize(streamWindow),
@@ -76,20 +75,24 @@ func (c *grpcConn) dial(ctx context.Context, _ string) (net.Conn, error) {
 
 var callOptions = []grpc.CallOption{grpc.ForceCodecV2(rawCodec{}), grpc.MaxCallRecvMsgSize(maxReplySize)}
 
-func (c *grpcConn) send(ctx context.Context, request int) outcome {
+func (c *grpcConn) send(ctx context.Context, request int, draw *vary.Draw) outcome {
 	if c.conn == nil {
 		return notSent(c.lastError())
 	}
 	call := &c.transport.calls[request]
-	if len(call.metadata) > 0 {
-		ctx = metadata.NewOutgoingContext(ctx, call.metadata)
+	pairs, message, err := call.fill(draw)
+	if err != nil {
+		return outcome{failure: report.LoadOther, cause: err}
 	}
-	stream, err := c.conn.NewStream(ctx, &call.stream, call.method, callOptions...)
+	if len(pairs) > 0 {
+		ctx = metadata.NewOutgoingContext(ctx, pairs)
+	}
+	stream, err := c.conn.NewStream(ctx, &call.stream, call.path.Fill(nil), callOptions...)
 	if err != nil {
 		return outcome{failure: c.failure(err, report.LoadProtocol)}
 	}
 	// RecvMsg reports what made SendMsg fail.
-	_ = stream.SendMsg(&call.message)
+	_ = stream.SendMsg(&message)
 	err = stream.RecvMsg(nil)
 	for err == nil && call.stream.ServerStreams {
 		err = stream.RecvMsg(nil)

@@ -5,27 +5,19 @@ import (
 	"context"
 	"errors"
 	"net"
-	"net/http"
 	"os"
-	"strconv"
 	"sync/atomic"
 	"time"
 
-	"github.com/valyala/fasthttp"
-	"golang.org/x/net/http/httpguts"
+	"github.com/probebench/probebench/internal/vary"
 )
 
-// An http1Transport uses only fasthttp's header types, not its client: it serialises each request
-// once and parses the responses' headers. So there is no retry, no pool and no
-// path normalising to switch off, and a body is never held.
+// An http1Transport uses only fasthttp's header parser, not its client, and writes its requests
+// itself. So there is no retry, no pool and no path normalising to switch off, and a reply's body is never held.
 type http1Transport struct {
-	config Config
-	dialer *dialer
-	// heads are the requests up to their body. A short body is part of them.
-	heads [][]byte
-	body  []byte
-	// reuse says that a connection may carry more than one request.
-	reuse bool
+	dialer         *dialer
+	newConnections bool
+	requests       []http1Request
 	// keepsAlive says that the server has answered twice on one connection.
 	keepsAlive atomic.Bool
 }
@@ -38,44 +30,17 @@ const (
 )
 
 func newHTTP1Transport(config Config, d *dialer) *http1Transport {
-	connection, _ := config.header("Connection")
-	asksToClose := httpguts.HeaderValuesContainsToken([]string{connection}, "close")
-	r := &http1Transport{config: config, dialer: d, reuse: !config.NewConnections && !asksToClose}
-	if len(config.Body) > shortBody {
-		r.body = config.Body
-	}
-	return r
+	return &http1Transport{dialer: d, newConnections: config.NewConnections}
 }
 
-func (t *http1Transport) add(_ context.Context, endpoint Endpoint) error {
-	method := t.config.method()
-	var h fasthttp.RequestHeader
-	h.DisableSpecialHeader()
-	h.DisableNormalizing()
-	h.SetMethod(method)
-	h.SetRequestURI(endpoint.Path)
-	h.Add("Host", t.config.authority(endpoint))
-	for _, header := range t.config.headers(endpoint) {
-		h.Add(header.Name, header.Value)
-	}
-	if len(t.config.Body) > 0 || method == http.MethodPost || method == http.MethodPut || method == http.MethodPatch {
-		h.Add("Content-Length", strconv.Itoa(len(t.config.Body)))
-	}
-	if _, given := t.config.header("Connection"); !given && !t.reuse {
-		h.Add("Connection", "close")
-	}
-	head := h.AppendBytes(nil)
-	if t.body == nil {
-		head = append(head, t.config.Body...)
-	}
-	t.heads = append(t.heads, head)
-	return nil
+func (t *http1Transport) add(_ context.Context, m *message) (int, error) {
+	t.requests = append(t.requests, newHTTP1Request(m, t.newConnections))
+	return len(t.requests) - 1, nil
 }
 
 func (t *http1Transport) open(ctx context.Context, throttle *throttle) session {
 	s := &http1Session{transport: t, ctx: ctx}
 	s.response.source.throttle = throttle
-	s.response.headOnly = t.config.method() == http.MethodHead
 	return s
 }
 
@@ -88,9 +53,10 @@ type http1Session struct {
 	conn     net.Conn
 	unwatch  func() bool
 	response responseReader
+	buffers  requestBuffers
 }
 
-func (s *http1Session) send(request int, deadline time.Duration) (out outcome) {
+func (s *http1Session) send(index int, draw *vary.Draw, deadline time.Duration) (out outcome) {
 	if s.wire != nil && !s.wire.resume(deadline) {
 		s.close()
 	}
@@ -102,7 +68,9 @@ func (s *http1Session) send(request int, deadline time.Duration) (out outcome) {
 		}
 	}
 
-	n, writeErr := s.write(s.transport.heads[request])
+	request := &s.transport.requests[index]
+	s.response.headOnly = request.headOnly
+	n, writeErr := s.write(request.bytes(&s.buffers, draw))
 	if n == 0 {
 		s.close()
 		return notSent(writeErr)
@@ -115,7 +83,7 @@ func (s *http1Session) send(request int, deadline time.Duration) (out outcome) {
 	}
 	out = answered(status)
 	switch {
-	case !reusable || writeErr != nil || !s.transport.reuse:
+	case !reusable || writeErr != nil || request.closes:
 		s.close()
 	case s.transport.keepsAlive.Load():
 		s.wire.markIdle()
@@ -143,13 +111,13 @@ func (s *http1Session) awaitClosing() {
 	}
 }
 
-func (s *http1Session) write(head []byte) (int, error) {
-	if s.transport.dialer.tls == nil && s.transport.body == nil {
+func (s *http1Session) write(head, body []byte) (int, error) {
+	if s.transport.dialer.tls == nil && body == nil {
 		return s.wire.writeRequest(head)
 	}
 	n, err := s.conn.Write(head)
-	if err == nil && s.transport.body != nil {
-		_, err = s.conn.Write(s.transport.body)
+	if err == nil && body != nil {
+		_, err = s.conn.Write(body)
 	}
 	return n, err
 }

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"io"
@@ -11,6 +10,8 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
+
+	"github.com/probebench/probebench/internal/vary"
 )
 
 // An http2Transport uses net/http, since fasthttp has no HTTP/2. It sends a request
@@ -20,37 +21,36 @@ type http2Transport struct {
 	sharedConns
 	config   Config
 	dialer   *dialer
-	requests []*http.Request
+	origin   url.URL
+	messages []*message
 }
 
-func newHTTP2Transport(config Config, d *dialer) *http2Transport {
-	r := &http2Transport{config: config, dialer: d}
+func newHTTP2Transport(config Config, d *dialer, endpoint Endpoint) *http2Transport {
+	r := &http2Transport{config: config, dialer: d, origin: url.URL{Scheme: endpoint.Scheme, Host: endpoint.address()}}
 	r.newConn, r.singleUse = r.connect, config.NewConnections
 	return r
 }
 
-func (t *http2Transport) add(_ context.Context, endpoint Endpoint) error {
-	host := t.config.authority(endpoint)
-	path, query, _ := strings.Cut(endpoint.Path, "?")
-	if strings.HasPrefix(path, "//") {
+func (t *http2Transport) add(_ context.Context, m *message) (int, error) {
+	t.messages = append(t.messages, m)
+	return len(t.messages) - 1, nil
+}
+
+func (t *http2Transport) request(m *message, draw *vary.Draw) *http.Request {
+	target := t.origin
+	if target.Opaque, target.RawQuery, _ = strings.Cut(m.path.Fill(draw), "?"); strings.HasPrefix(target.Opaque, "//") {
 		// net/url reads an opaque path that starts with // as a host, so put the real host first.
-		path = "//" + host + path
+		target.Opaque = "//" + m.host + target.Opaque
 	}
-	request := &http.Request{
-		Method: t.config.method(),
-		URL:    &url.URL{Scheme: endpoint.Scheme, Host: endpoint.address(), Opaque: path, RawQuery: query},
-		Host:   host,
-		Header: http.Header{},
+	request := &http.Request{Method: m.method, URL: &target, Host: m.host, Header: make(http.Header, len(m.headers))}
+	for _, header := range m.headers {
+		request.Header.Add(header.name, header.value.Fill(draw))
 	}
-	for _, header := range t.config.headers(endpoint) {
-		request.Header.Add(header.Name, header.Value)
+	if body := m.body.Fill(draw); body != "" {
+		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil }
+		request.Body, request.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
 	}
-	if body := t.config.Body; len(body) > 0 {
-		request.ContentLength = int64(len(body))
-		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-	}
-	t.requests = append(t.requests, request)
-	return nil
+	return request
 }
 
 type http2Conn struct {
@@ -101,15 +101,12 @@ func (c *boundConn) Close() error {
 	return c.Conn.Close()
 }
 
-func (c *http2Conn) send(ctx context.Context, index int) outcome {
+func (c *http2Conn) send(ctx context.Context, index int, draw *vary.Draw) outcome {
 	var sent atomic.Bool
-	request := c.transport.requests[index].WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+	request := c.transport.request(c.transport.messages[index], draw).WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn: func(string) { sent.Store(false) },
 		GotConn: func(httptrace.GotConnInfo) { sent.Store(true) },
 	}))
-	if request.GetBody != nil {
-		request.Body, _ = request.GetBody()
-	}
 	response, err := c.client.RoundTrip(request)
 	if err == nil {
 		_, err = io.Copy(io.Discard, response.Body)

@@ -50,6 +50,9 @@ func mergeCounts(loads []report.Load) (report.Load, error) {
 	)
 	for _, load := range loads {
 		sum.Unsent += load.Unsent
+		if sum.Command == nil || sum.Command.Exit == "" {
+			sum.Command = load.Command
+		}
 		totals, delays = append(totals, load.LoadFigures), append(delays, load.SendDelay)
 		for i, endpoint := range load.Targets {
 			if i == len(sum.Targets) {

@@ -7,12 +7,15 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/samber/lo"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/descriptorpb"
 	"google.golang.org/protobuf/types/dynamicpb"
+
+	"github.com/probebench/probebench/internal/vary"
 )
 
 // A method is a gRPC method, with the types that its request may hold.
@@ -82,6 +85,18 @@ var byteOrderMark = []byte("\ufeff")
 
 // jsonProblem picks from protojson's message the parts that hold no value of the body.
 var jsonProblem = regexp.MustCompile(`\(line \d+:\d+\)(: (unknown field "[^"]*"|invalid value for \w+ field \w+))?|required field \S+ not set`)
+
+// check encodes a body, with many values if those vary, since only some may not fit their field.
+func (m method) check(body vary.Text) (err error) {
+	draw := new(vary.Draw)
+	for number := range lo.Ternary[int64](body.Varies(), 200, 1) {
+		draw.Reset(0, number)
+		if _, err = m.encode(body.Append(nil, draw)); err != nil {
+			break
+		}
+	}
+	return err
+}
 
 // encode turns a JSON body into the method's request. No body is an empty message.
 func (m method) encode(body []byte) ([]byte, error) {

@@ -4,16 +4,20 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
+	"github.com/probebench/probebench/internal/vary"
 	"github.com/probebench/probebench/report"
 )
 
 // A transport is one protocol to one address. Endpoints that differ only in their
 // path share a transport, and so its connections.
 type transport interface {
-	// add prepares a request, once. Requests are numbered from 0 in this order.
-	add(ctx context.Context, endpoint Endpoint) error
+	// add prepares a request, once, and gives it a number.
+	add(ctx context.Context, m *message) (request int, err error)
 	// open starts one client's use of the transport. When ctx ends, its request
 	// is cut off. A long read that never blocks calls t.pass now and then, so that probes get to run.
 	open(ctx context.Context, t *throttle) session
@@ -22,7 +26,7 @@ type transport interface {
 // A session is one client's use of a transport.
 type session interface {
 	// send makes one attempt and reads the whole answer. The deadline is on [clock].
-	send(request int, deadline time.Duration) outcome
+	send(request int, draw *vary.Draw, deadline time.Duration) outcome
 	close()
 }
 
@@ -43,49 +47,57 @@ type outcome struct {
 
 func answered(s status) outcome { return outcome{status: s, sent: true} }
 
-// A call says how to reach one endpoint.
-type call struct{ endpoint, transport, request int }
+// A call says how to send one request, and whose figures it counts in.
+type call struct{ route, transport, request int }
+
+// A turn is an endpoint's place in the cycle. It is the endpoint's nth of so many there.
+type turn struct {
+	calls   []call
+	nth, of int64
+}
 
 // A mix shares the requests among the endpoints by weight.
 type mix struct {
 	transports []transport
-	cycle      []call
+	cycle      []turn
 	described  []report.LoadTarget
+	seed       int64
+	part       Part
 	// onlyTCP says that no endpoint takes requests.
 	onlyTCP bool
 }
 
 func newMix(ctx context.Context, config Config) (*mix, error) {
-	m := &mix{onlyTCP: !config.has(Endpoint.isHTTP) && !config.has(Endpoint.isGRPC)}
-	calls := make([]call, len(config.Endpoints))
-	weights := make([]int, len(config.Endpoints))
-	latest := map[string]call{}
+	m := &mix{seed: config.ValueSeed, part: config.Part, onlyTCP: !config.has(Endpoint.isHTTP) && !config.has(Endpoint.isGRPC)}
+	m.part.Count = max(m.part.Count, 1)
+	turns, indexes := make([]turn, len(config.Endpoints)), map[[3]string]int{}
 	for i, endpoint := range config.Endpoints {
-		key := endpoint.Scheme + "://" + endpoint.address()
-		c, shared := latest[key]
-		if shared {
-			c.request++
-		} else {
-			r, err := newTransport(ctx, config, endpoint)
+		key := [3]string{endpoint.Scheme, endpoint.address(), config.authority(endpoint)}
+		if _, shared := indexes[key]; !shared {
+			t, err := newTransport(ctx, config, endpoint)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", endpoint, err)
 			}
-			c.transport, m.transports = len(m.transports), append(m.transports, r)
+			indexes[key], m.transports = len(m.transports), append(m.transports, t)
 		}
-		if err := m.transports[c.transport].add(ctx, endpoint); err != nil {
-			return nil, fmt.Errorf("%s: %w", endpoint, err)
+		var calls []call
+		routes := config.routesOf(endpoint)
+		err := config.eachMessage(endpoint, routes, func(route int, message *message) error {
+			request, err := m.transports[indexes[key]].add(ctx, message)
+			calls = append(calls, call{len(m.described) + route, indexes[key], request})
+			return err
+		})
+		if err != nil {
+			return nil, err
 		}
-		c.endpoint = i
-		latest[key], calls[i], weights[i] = c, c, endpoint.weight()
-
-		described := report.LoadTarget{URL: endpoint.String(), Weight: endpoint.weight()}
-		if endpoint.isHTTP() {
-			described.Method = config.method()
-		}
-		m.described = append(m.described, described)
+		// Each generator begins elsewhere in a file, or a cache would answer all but the first.
+		start := (len(calls)*m.part.Index/m.part.Count + int(m.part.Before)) % len(calls)
+		turns[i] = turn{calls: slices.Concat(calls[start:], calls[:start]), of: int64(endpoint.weight())}
+		m.described = append(m.described, lo.Map(routes, func(r route, _ int) report.LoadTarget { return r.LoadTarget })...)
 	}
-	for _, i := range interleave(weights) {
-		m.cycle = append(m.cycle, calls[i])
+	for _, i := range interleave(lo.Map(config.Endpoints, func(e Endpoint, _ int) int { return e.weight() })) {
+		m.cycle = append(m.cycle, turns[i])
+		turns[i].nth++
 	}
 	return m, nil
 }
@@ -101,13 +113,19 @@ func newTransport(ctx context.Context, config Config, endpoint Endpoint) (transp
 	case !endpoint.isHTTP():
 		return &tcpTransport{dialer: d, hold: !config.NewConnections}, nil
 	case config.Protocol == H2:
-		return newHTTP2Transport(config, d), nil
+		return newHTTP2Transport(config, d, endpoint), nil
 	default:
 		return newHTTP1Transport(config, d), nil
 	}
 }
 
-func (m *mix) pick(number int64) call { return m.cycle[number%int64(len(m.cycle))] }
+// pick gives the call of a request, and sets the draw of its values.
+func (m *mix) pick(number int64, draw *vary.Draw) call {
+	draw.Reset(m.seed, m.part.Before+number*int64(m.part.Count)+int64(m.part.Index))
+	length := int64(len(m.cycle))
+	t := &m.cycle[number%length]
+	return t.calls[(number/length*t.of+t.nth)%int64(len(t.calls))]
+}
 
 // interleave lists each index as often as its weight, spread as evenly as can be.
 func interleave(weights []int) []int {

@@ -33,6 +33,8 @@ type Shape struct {
 	Rate float64
 	// Concurrency is the clients of a closed loop, or beside Rate the cap on requests in flight.
 	Concurrency int
+	// Command says that a command makes the load, at a pace of its own.
+	Command bool
 }
 
 // Validate checks the shape against the limits.
@@ -49,6 +51,8 @@ func (s Shape) Validate() error {
 // String is a phrase such as "at 50 requests/s".
 func (s Shape) String() string {
 	switch {
+	case s.Command:
+		return "under the load command"
 	case s.isOpen():
 		return "at " + strconv.FormatFloat(s.Rate, 'f', -1, 64) + " requests/s"
 	case s.isClosed():

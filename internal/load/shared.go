@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/probebench/probebench/internal/vary"
 )
 
 const (
@@ -18,7 +20,7 @@ const (
 // A sharedConn is an HTTP/2 or gRPC connection that several clients use at once. It
 // reconnects by itself.
 type sharedConn interface {
-	send(ctx context.Context, request int) outcome
+	send(ctx context.Context, request int, draw *vary.Draw) outcome
 	close()
 }
 
@@ -80,15 +82,15 @@ type sharedSession struct {
 	cancel      context.CancelFunc
 }
 
-func (s *sharedSession) send(request int, deadline time.Duration) outcome {
+func (s *sharedSession) send(request int, draw *vary.Draw, deadline time.Duration) outcome {
 	ctx, cancel := context.WithDeadline(s.ctx, epoch.Add(deadline))
 	defer cancel()
 	if s.shared != nil {
-		return s.shared.send(ctx, request)
+		return s.shared.send(ctx, request, draw)
 	}
 	own := s.sharedConns.newConn()
 	defer own.close()
-	return own.send(ctx, request)
+	return own.send(ctx, request, draw)
 }
 
 func (s *sharedSession) close() {

@@ -25,8 +25,8 @@ type shard struct {
 
 // An interval holds the outcomes between two calls of take.
 type interval struct {
-	// endpoints has nil for one that has had no request.
-	endpoints               []*figures
+	// routes has nil for one that has had no request.
+	routes                  []*figures
 	sendDelay               *hdrhistogram.Histogram
 	firstAnswer, lastAnswer time.Duration
 }
@@ -40,16 +40,16 @@ type figures struct {
 	gaveUp time.Duration
 }
 
-func newTally(endpoints int) *tally {
+func newTally(routes int) *tally {
 	t := &tally{}
 	for range min(runtime.GOMAXPROCS(0), maxShards) {
-		t.shards = append(t.shards, &shard{interval: newInterval(endpoints)})
+		t.shards = append(t.shards, &shard{interval: newInterval(routes)})
 	}
 	return t
 }
 
-func newInterval(endpoints int) *interval {
-	return &interval{endpoints: make([]*figures, endpoints), sendDelay: report.NewHistogram()}
+func newInterval(routes int) *interval {
+	return &interval{routes: make([]*figures, routes), sendDelay: report.NewHistogram()}
 }
 
 func newFigures() *figures {
@@ -58,10 +58,10 @@ func newFigures() *figures {
 
 func (t *tally) shard(client int64) *shard { return t.shards[client%int64(len(t.shards))] }
 
-func (s *shard) record(endpoint int, t ticket, left, ended time.Duration, out outcome) {
+func (s *shard) record(route int, t ticket, left, ended time.Duration, out outcome) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	f := s.interval.figures(endpoint)
+	f := s.interval.figures(route)
 	if out.sent {
 		f.sent++
 	}
@@ -123,14 +123,14 @@ func (t *tally) take() *interval {
 	for _, s := range t.shards {
 		s.mu.Lock()
 		intervals = append(intervals, s.interval)
-		s.interval = newInterval(len(s.interval.endpoints))
+		s.interval = newInterval(len(s.interval.routes))
 		s.mu.Unlock()
 	}
 	sum := intervals[0]
 	for _, s := range intervals[1:] {
-		for endpoint, f := range s.endpoints {
+		for route, f := range s.routes {
 			if f != nil {
-				sum.figures(endpoint).add(f)
+				sum.figures(route).add(f)
 			}
 		}
 		sum.sendDelay.Merge(s.sendDelay)
@@ -140,11 +140,11 @@ func (t *tally) take() *interval {
 	return sum
 }
 
-func (s *interval) figures(endpoint int) *figures {
-	if s.endpoints[endpoint] == nil {
-		s.endpoints[endpoint] = newFigures()
+func (s *interval) figures(route int) *figures {
+	if s.routes[route] == nil {
+		s.routes[route] = newFigures()
 	}
-	return s.endpoints[endpoint]
+	return s.routes[route]
 }
 
 // fill adds the interval's figures to load, whose Duration and OfferedRate must be set.

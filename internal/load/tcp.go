@@ -6,6 +6,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"github.com/probebench/probebench/internal/vary"
 )
 
 // A tcpTransport opens connections and sends nothing. A request is answered when
@@ -15,7 +17,7 @@ type tcpTransport struct {
 	hold   bool
 }
 
-func (*tcpTransport) add(context.Context, Endpoint) error { return nil }
+func (*tcpTransport) add(context.Context, *message) (int, error) { return 0, nil }
 
 func (t *tcpTransport) open(ctx context.Context, _ *throttle) session { return tcpSession{t, ctx} }
 
@@ -24,7 +26,7 @@ type tcpSession struct {
 	ctx       context.Context
 }
 
-func (s tcpSession) send(_ int, deadline time.Duration) outcome {
+func (s tcpSession) send(_ int, _ *vary.Draw, deadline time.Duration) outcome {
 	ctx, cancel := context.WithDeadline(s.ctx, epoch.Add(deadline))
 	defer cancel()
 	conn, err := s.transport.dialer.connect(ctx)

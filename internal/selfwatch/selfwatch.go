@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/probebench/probebench/internal/procfs"
 	"github.com/probebench/probebench/report"
 )
 
@@ -65,14 +66,14 @@ type watcher struct {
 	delays      *delays
 	echo        *Echo
 	usage       usage
-	group       cgroup
+	group       procfs.CPULimit
 	// throttlingBefore is the group's count at the start.
-	throttlingBefore throttling
+	throttlingBefore procfs.Throttling
 }
 
 func newWatcher(origin time.Time) *watcher {
-	w := &watcher{origin: origin, delays: newDelays(), echo: NewEcho(), group: findCgroup(os.DirFS("/"))}
-	w.throttlingBefore = w.group.throttling()
+	w := &watcher{origin: origin, delays: newDelays(), echo: NewEcho(), group: procfs.CPULimitOf(os.DirFS("/"), "self")}
+	w.throttlingBefore = w.group.Throttling()
 	w.now, w.asleep = time.Since(origin), timeAsleep()
 	w.usage.add(w.now, cpuTime())
 	return w
@@ -110,14 +111,14 @@ func (w *watcher) report() report.Generator {
 	w.usage.add(w.now, cpuTime())
 	// GOMAXPROCS follows a CPU limit, but only in whole cores and never below two.
 	cores := float64(min(runtime.NumCPU(), runtime.GOMAXPROCS(0)))
-	if w.group.cores > 0 {
-		cores = min(cores, w.group.cores)
+	if w.group.Cores > 0 {
+		cores = min(cores, w.group.Cores)
 	}
 	return report.Generator{
 		SchedulingDelay: report.LatencyOf(w.delays.histogram),
 		Pauses:          slices.Clone(w.delays.pauses),
 		Cores:           cores,
 		PeakCPU:         min(1, w.usage.peakCores()/cores),
-		ThrottledShare:  w.group.throttling().shareSince(w.throttlingBefore),
+		ThrottledShare:  w.group.Throttling().ShareSince(w.throttlingBefore),
 	}
 }

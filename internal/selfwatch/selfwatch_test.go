@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 	"testing"
-	"testing/fstest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -76,46 +75,6 @@ func TestPeakUsage(t *testing.T) {
 		}
 		if got := u.peakCores(); math.Abs(got-tc.want) > 0.001 || len(u.readings) > 8 {
 			t.Errorf("%s: %v cores from %d readings, want %v", name, got, len(u.readings), tc.want)
-		}
-	}
-}
-
-func TestCgroup(t *testing.T) {
-	t.Parallel()
-	const (
-		v2   = "30 25 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n"
-		stat = "usage_usec 5\nnr_periods 110\nnr_throttled 30\n"
-	)
-	for name, tc := range map[string]struct {
-		files map[string]string
-		cores float64
-	}{
-		"not Linux": {},
-		"no limit":  {files: map[string]string{"proc/self/cgroup": "0::/\n", "proc/self/mountinfo": v2, "sys/fs/cgroup/cpu.max": "max 100000\n"}},
-		"version 2 in a container": {cores: 0.5, files: map[string]string{
-			"proc/self/cgroup": "0::/\n", "proc/self/mountinfo": v2,
-			"sys/fs/cgroup/cpu.max": "50000 100000\n", "sys/fs/cgroup/cpu.stat": stat,
-		}},
-		"a tighter parent": {cores: 1.5, files: map[string]string{
-			"proc/self/cgroup": "0::/pod/app\n", "proc/self/mountinfo": v2,
-			"sys/fs/cgroup/pod/app/cpu.max": "400000 100000\n",
-			"sys/fs/cgroup/pod/cpu.max":     "150000 100000\n", "sys/fs/cgroup/pod/cpu.stat": stat,
-		}},
-		"version 1 beside version 2": {cores: 0.25, files: map[string]string{
-			"proc/self/cgroup": "3:cpuset:/\n2:cpu,cpuacct:/docker/a\n0::/\n",
-			"proc/self/mountinfo": v2 + "31 25 0:27 / /cg/cpuset rw - cgroup cgroup rw,cpuset\n" +
-				"32 25 0:28 /docker/a /cg/cpu rw - cgroup cgroup rw,cpu,cpuacct\n",
-			"cg/cpu/cpu.cfs_quota_us": "25000\n", "cg/cpu/cpu.cfs_period_us": "100000\n", "cg/cpu/cpu.stat": stat,
-		}},
-	} {
-		root := fstest.MapFS{}
-		for path, content := range tc.files {
-			root[path] = &fstest.MapFile{Data: []byte(content)}
-		}
-		group := findCgroup(root)
-		share := group.throttling().shareSince(throttling{periods: 10, throttled: 5})
-		if group.cores != tc.cores || (share == 0.25) != (tc.cores > 0) {
-			t.Errorf("%s: %v cores, throttled in %v", name, group.cores, share)
 		}
 	}
 }

@@ -89,7 +89,7 @@ func (s *Live) Fit(plan *bench.Plan) error {
 func (s *Live) Describe(probe bench.Probe) string {
 	request, pod := probe.Request, lo.Ternary(s.Clone, "a clone of pod ", "pod ")+s.Pod.Name()
 	if request.Handler == targets.Exec {
-		return fmt.Sprintf("runs %q in %s", request.Command, pod)
+		return "runs " + prober.Prober{}.Endpoint(request) + " in " + pod
 	}
 	return fmt.Sprintf("%s %s of %s, %s", request.Handler, prober.Prober{PodIP: s.Pod.IP()}.Endpoint(request), pod,
 		lo.Ternary(s.InCluster, "from the Job", "through a port-forward"))
@@ -134,6 +134,21 @@ func (s *Live) sessionOptions(ctx context.Context, plan *bench.Plan) cluster.Opt
 		Probes: lo.FilterMap(plan.Probes, func(p bench.Probe, _ int) (targets.Probe, bool) { return p.Probe, p.Skip == "" }),
 	}
 }
+
+// Forward implements [Site].
+func (s *Live) Forward(ctx context.Context, host string, port int) (string, int, error) {
+	if !s.Pod.Receives(host) {
+		return host, port, nil
+	}
+	near, err := s.session.Forward(ctx, port)
+	if err != nil {
+		return "", 0, err
+	}
+	return near.IP.String(), near.Port, nil
+}
+
+// BeforeLoad implements [Site].
+func (s *Live) BeforeLoad(ctx context.Context) { s.session.BeforeLoad(ctx) }
 
 // NewLoad implements [Site].
 func (s *Live) NewLoad(ctx context.Context, config load.Config) (bench.Load, error) {

@@ -57,9 +57,9 @@ func (s *loadPods) Connect(ctx context.Context, plan *bench.Plan) (context.Conte
 	return s.Site.Connect(ctx, plan)
 }
 
-func (s *loadPods) NewLoad(ctx context.Context, config load.Config) (bench.Load, error) {
+func (s *loadPods) NewLoad(_ context.Context, config load.Config) (bench.Load, error) {
 	if live, isLive := s.Site.(*Live); isLive {
-		config = live.session.Aim(ctx, config)
+		config = live.session.Aim(config)
 	}
 	return s.pods, s.pods.Configure(config)
 }

@@ -3,8 +3,10 @@ package site
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,8 +14,10 @@ import (
 
 	"github.com/probebench/probebench/internal/address"
 	"github.com/probebench/probebench/internal/bench"
+	"github.com/probebench/probebench/internal/engine"
 	"github.com/probebench/probebench/internal/launch"
 	"github.com/probebench/probebench/internal/load"
+	"github.com/probebench/probebench/internal/words"
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
@@ -34,11 +38,14 @@ type local struct {
 	stopSignal    string
 	// addresses are those that the probes dial.
 	addresses []string
+	// starts says that the run starts the app, and missing names what the manifest gives it and the run cannot.
+	starts  bool
+	missing []string
 }
 
 // Local is the site of probes that come from URLs or manifests.
 func Local(o Options, probes []targets.Probe, console Console) (_ Site, err error) {
-	s := &local{console: console, stopSignal: o.StopSignal, prober: prober.Prober{KubeletVersion: o.kubeletVersion("")}}
+	s := &local{console: console, stopSignal: o.StopSignal, starts: o.StartsHere(), prober: prober.Prober{KubeletVersion: o.kubeletVersion("")}}
 	switch {
 	case probes[0].Kind != targets.KindURL:
 		err = s.placePod(o, probes)
@@ -47,9 +54,40 @@ func Local(o Options, probes []targets.Probe, console Console) (_ Site, err erro
 	default:
 		s.urlHost = probes[0].Request.Host
 	}
-	if err == nil && len(o.Command) > 0 {
-		s.app, err = launch.New(o.Command)
+	if err != nil || !s.starts {
+		return s, err
 	}
+	started, err := s.startedBy(o, probes)
+	if err == nil && len(s.missing) > 0 {
+		console.Warn("the app is started without " + words.List(s.missing, "and") + "; --env passes a variable" + lo.Ternary(o.RunImage != "", ", and --engine-arg a volume", ""))
+	}
+	return started, err
+}
+
+// startedBy adds the app's command or its image.
+func (s *local) startedBy(o Options, probes []targets.Probe) (Site, error) {
+	var container targets.Container
+	if o.RunImage != "" || o.ManifestEnv {
+		container = probes[0].Container
+		if slices.ContainsFunc(probes, func(p targets.Probe) bool { return p.Container.Process != container.Process }) {
+			return nil, errors.New("the probes belong to several containers, and one is started; pick it with -c, or with TYPE/NAME")
+		}
+	}
+	if o.ManifestEnv && container.Process == nil {
+		return nil, errors.New("--manifest-env needs a manifest; give it with -f")
+	}
+	env, err := environmentOf(lo.FromPtr(container.Process), o.Env)
+	if err != nil {
+		return nil, err
+	}
+	if s.missing = env.missing; o.RunImage != "" {
+		return newImage(s, o, container, env)
+	}
+	environment := launch.Environment{Variables: engine.Assignments(env.all())}
+	if o.LocalExec {
+		s.prober.Exec = environment.Exec
+	}
+	s.app, err = launch.New(o.Command, environment)
 	return s, err
 }
 
@@ -79,20 +117,31 @@ func (s *local) placePod(o Options, probes []targets.Probe) error {
 		}
 	}
 	if o.LocalExec {
-		s.prober.Exec = launch.Exec
+		s.prober.Exec = launch.Environment{}.Exec
 	}
 	return nil
 }
 
 // dial ignores the host that a request names, which may be the stand-in or anything in a manifest.
 func (s *local) dial(ctx context.Context, named string) (net.Conn, error) {
-	_, portText, splitErr := net.SplitHostPort(named)
-	port, err := address.ParsePort(portText)
-	if err = cmp.Or(splitErr, err); err != nil {
+	port, err := portOf(named)
+	if err != nil {
 		return nil, err
 	}
 	return prober.Dial(ctx, address.Join(s.LoadAddress(port)))
 }
+
+func portOf(hostAndPort string) (int, error) {
+	_, text, splitErr := net.SplitHostPort(hostAndPort)
+	port, err := address.ParsePort(text)
+	return port, cmp.Or(splitErr, err)
+}
+
+func (*local) Forward(_ context.Context, host string, port int) (string, int, error) {
+	return host, port, nil
+}
+
+func (*local) BeforeLoad(context.Context) {}
 
 func (s *local) LoadAddress(podPort int) (host string, port int) {
 	return cmp.Or(s.host, s.urlHost), cmp.Or(s.ports[podPort], podPort)
@@ -106,7 +155,7 @@ func (s *local) addressOf(request targets.Request) string {
 
 func (s *local) Describe(probe bench.Probe) string {
 	if probe.Request.Handler == targets.Exec {
-		return fmt.Sprintf("runs %q on this machine", probe.Request.Command)
+		return "runs " + s.prober.Endpoint(probe.Request) + " on this machine"
 	}
 	return fmt.Sprintf("%s %s, dialling %s", probe.Request.Handler, s.prober.Endpoint(probe.Request), s.addressOf(probe.Request))
 }
@@ -137,10 +186,10 @@ func (s *local) Fit(plan *bench.Plan) error {
 func (s *local) Connect(ctx context.Context, _ *bench.Plan) (context.Context, error) {
 	dialling, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	for _, at := range lo.Ternary(s.app != nil, s.addresses, nil) {
+	for _, at := range lo.Ternary(s.starts, s.addresses, nil) {
 		if conn, err := prober.Dial(dialling, at); err == nil {
 			conn.Close()
-			return nil, fmt.Errorf("something already listens on %s, and would answer for the app that is to be started; stop it, or leave out the command", at)
+			return nil, fmt.Errorf("something already listens on %s, and would answer for the app that is to be started; stop it, or move the app with --port-map", at)
 		}
 	}
 	return ctx, nil
@@ -153,16 +202,19 @@ func (s *local) NewLoad(ctx context.Context, config load.Config) (_ bench.Load, 
 	return s.generator, nil
 }
 
-// AddFacts shows the app's last output on the console, since a record is made to be shared.
 func (s *local) AddFacts(_ context.Context, record *report.Record) {
 	record.Route = &report.Route{
 		Via: report.ViaDirect, Address: strings.Join(s.addresses, ", "), KubeletVersion: s.prober.KubeletVersion,
 		StandIn: s.prober.PodIP == report.StandInIP && len(s.addresses) > 0,
 	}
-	if s.app == nil {
-		return
+	if record.NotSupplied = s.missing; s.app != nil {
+		s.showLastOutput(record, s.app.Tail())
 	}
-	switch ended, tail := lo.FromPtr(record.Ended), s.app.Tail(); {
+}
+
+// showLastOutput uses the console, since a record is made to be shared.
+func (s *local) showLastOutput(record *report.Record, tail string) {
+	switch ended := lo.FromPtr(record.Ended); {
 	case ended.Reason == report.EndAppExited:
 		s.console.Warn(fmt.Sprintf("the app ended by itself (%s)", ended.Detail) + lo.Ternary(tail == "", ", and printed nothing", ". Its last output:\n"+tail))
 	case tail != "" && (ended.Reason == report.EndHopeless || ended.Reason == report.EndNeverReady):

@@ -1,5 +1,5 @@
 // Package site is where the app runs: at an address, as a child process, in a
-// live pod or in a clone of one. It owns the rules of consent, which refuse
+// container, in a live pod or in a clone of one. It owns the rules of consent, which refuse
 // what could harm a live pod unless the user allows it.
 package site
 
@@ -33,6 +33,10 @@ type Site interface {
 	Fit(plan *bench.Plan) error
 	// Connect gives the plan's probes their probers. The context that it returns ends if the app is lost.
 	Connect(ctx context.Context, plan *bench.Plan) (context.Context, error)
+	// Forward is an address at which a program on this machine reaches one that [Site.LoadAddress] gave.
+	Forward(ctx context.Context, host string, port int) (string, int, error)
+	// BeforeLoad is called once, as the load is about to begin.
+	BeforeLoad(ctx context.Context)
 	NewLoad(ctx context.Context, config load.Config) (bench.Load, error)
 	// AddFacts adds what the site knows to a record, once the measuring is over.
 	AddFacts(ctx context.Context, record *report.Record)
@@ -56,6 +60,10 @@ type Options struct {
 	PortMap        []string
 	LocalExec      bool
 	Command        []string
+	// RunImage starts it in a container instead. Env is for either.
+	RunImage, Engine string   `json:",omitempty"`
+	Env, EngineArgs  []string `json:",omitempty"`
+	ManifestEnv      bool     `json:",omitempty"`
 
 	Connection                        kube.Connection `json:"-"`
 	Namespace, Image                  string
@@ -89,8 +97,8 @@ func (o Options) Validate(live bool) error {
 		return fmt.Errorf("--load-pods must be from 1 to %d, not %d", mostLoadPods, *o.LoadPods)
 	case !live && (o.Clone || o.AllowDisruption):
 		return fmt.Errorf("%s needs a live target, such as deploy/api without -f", lo.Ternary(o.Clone, "--clone", "--allow-disruption"))
-	case len(o.Command) > 0 && (live || o.CreatesPods()):
-		return errors.New("a command starts the app on this machine, so it cannot go with a cluster; --clone times starts there")
+	case o.StartsHere() && (live || o.CreatesPods()):
+		return errors.New(lo.Ternary(o.RunImage != "", "--run-image", "a command") + " starts the app on this machine, so it cannot go with a cluster; --clone times starts there")
 	case o.InCluster && o.LocalExec:
 		return errors.New("--local-exec cannot go with a Job; name the live workload, and its exec probes run in its pod")
 	case live && local != "":
@@ -103,8 +111,23 @@ func (o Options) Validate(live bool) error {
 		return errors.New("--job-resources, --job-service-account and --job-overrides are for --in-cluster and --load-pods; a clone has its pod's own spec")
 	}
 	_, _, err := o.jobOptions()
-	return err
+	return cmp.Or(err, o.validateStart())
 }
+
+func (o Options) validateStart() error {
+	switch {
+	case o.RunImage != "" && len(o.Command) > 0:
+		return errors.New("--run-image takes the command from the manifest or the image, so leave out the one after --")
+	case o.RunImage == "" && (o.Engine != "" || len(o.EngineArgs) > 0):
+		return errors.New("--engine and --engine-arg need --run-image")
+	case !o.StartsHere() && (len(o.Env) > 0 || o.ManifestEnv):
+		return errors.New("--env and --manifest-env are for an app that probebench starts; put its command after --, or use --run-image")
+	}
+	return nil
+}
+
+// StartsHere says that the run starts the app on this machine.
+func (o Options) StartsHere() bool { return len(o.Command) > 0 || o.RunImage != "" }
 
 // CreatesPods says that pods of probebench's own image do some of the work.
 func (o Options) CreatesPods() bool { return o.InCluster || o.LoadPods != nil }

@@ -14,9 +14,12 @@ import (
 	"github.com/probebench/probebench/internal/kubelet"
 	"github.com/probebench/probebench/internal/launch"
 	"github.com/probebench/probebench/internal/load"
+	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
 )
+
+const defaultSignal = "SIGTERM"
 
 // command is an app on this machine, which probebench stops in the kubelet's place.
 type command struct {
@@ -25,7 +28,7 @@ type command struct {
 }
 
 func (c command) signal(stop targets.Stop) string {
-	return cmp.Or(c.site.stopSignal, stop.Signal, "SIGTERM")
+	return cmp.Or(c.site.stopSignal, stop.Signal, defaultSignal)
 }
 
 // CheckStop implements [bench.Stoppable].
@@ -53,12 +56,27 @@ func (c command) Stop(ctx context.Context, container targets.Container, started 
 	if err != nil {
 		return report.Stop{}, err
 	}
-	now := func() report.Millis { return report.MillisOf(time.Since(started)) }
 	settings := container.Stopping()
-	stop := report.Stop{Deleted: now(), Signal: c.signal(settings)}
+	settings.Signal = c.signal(settings)
+	return stopAsKubelet(ctx, c.site.prober, app, settings, started, deleted)
+}
+
+// process is the first process of an app on this machine.
+type process interface {
+	Exec(ctx context.Context, command []string, timeout time.Duration) (prober.Execution, error)
+	Signal(name string) error
+	Kill()
+	Gone() <-chan struct{}
+	// DiedOfSignal says that it ended as a container's first process would not have.
+	DiedOfSignal() bool
+}
+
+func stopAsKubelet(ctx context.Context, kubeletProber prober.Prober, app process, settings targets.Stop, started time.Time, deleted func(time.Time)) (report.Stop, error) {
+	now := func() report.Millis { return report.MillisOf(time.Since(started)) }
+	stop := report.Stop{Deleted: now(), Signal: settings.Signal}
 	deleted(time.Now())
 	if settings.PreStop != nil {
-		stop.HookFailure = c.runHook(ctx, app, *settings.PreStop, settings.Grace())
+		stop.HookFailure = runHook(ctx, kubeletProber, app, *settings.PreStop, settings.Grace())
 	}
 	stop.Signalled = now()
 	if err := app.Signal(stop.Signal); err != nil {
@@ -78,7 +96,7 @@ func (c command) Stop(ctx context.Context, container targets.Container, started 
 const outlastsGrace = "it outlasts the grace period"
 
 // runHook returns a clause on why the hook failed, if it did. A record holds none of its output.
-func (c command) runHook(ctx context.Context, app launch.Stopping, hook targets.Hook, grace time.Duration) (failure string) {
+func runHook(ctx context.Context, kubeletProber prober.Prober, app process, hook targets.Hook, grace time.Duration) (failure string) {
 	switch {
 	case hook.SleepSeconds != nil:
 		length := time.Duration(*hook.SleepSeconds) * time.Second
@@ -100,17 +118,17 @@ func (c command) runHook(ctx context.Context, app launch.Stopping, hook targets.
 		return ""
 	case hook.Handler == targets.HTTPGet && hook.Port != 0:
 		if !slices.ContainsFunc(hook.Headers, func(h targets.Header) bool { return strings.EqualFold(h.Name, "User-Agent") }) {
-			hook.Headers = append(slices.Clone(hook.Headers), targets.Header{Name: "User-Agent", Value: "kube-lifecycle/" + c.site.prober.KubeletVersion})
+			hook.Headers = append(slices.Clone(hook.Headers), targets.Header{Name: "User-Agent", Value: "kube-lifecycle/" + kubeletProber.KubeletVersion})
 		}
 		// The kubelet takes any status as done.
-		result, err := c.site.prober.Sample(ctx, hook.Request, grace, grace)
+		result, err := kubeletProber.Sample(ctx, hook.Request, grace, grace)
 		return lo.If(err == nil && result.Status != 0, "").ElseIf(result.TimedOut, outlastsGrace).Else("it gets no answer")
 	}
 	return "the kubelet cannot run it"
 }
 
 // hasEnded waits a moment, since a hook that ends the app is killed with it.
-func hasEnded(app launch.Stopping) bool {
+func hasEnded(app process) bool {
 	select {
 	case <-app.Gone():
 		return true

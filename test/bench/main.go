@@ -38,6 +38,8 @@ var parts = []part{
 	{"top", (*lab).topRate},
 	{"fixed", (*lab).fixedRates},
 	{"arrivals", (*lab).arrivals},
+	{"varied", (*lab).varied},
+	{"files", (*lab).files},
 	{"grpc", (*lab).grpcRate},
 	{"probe", (*lab).probeUnderLoad},
 	{"connections", (*lab).connections},
@@ -48,7 +50,7 @@ var parts = []part{
 func main() {
 	var l lab
 	flag.StringVar(&l.core, "core", "0", "the core that generators run on")
-	flag.IntVar(&l.rounds, "rounds", 3, "runs of each tool, of which the median counts")
+	flag.IntVar(&l.rounds, "rounds", 7, "runs of each tool, of which the median counts")
 	flag.DurationVar(&l.window, "window", 3*time.Second, "the part of a run that is measured")
 	flag.DurationVar(&l.long, "long", 10*time.Minute, "the longer of the two runs whose memory is compared")
 	flag.Parse()

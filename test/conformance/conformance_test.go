@@ -116,7 +116,7 @@ func (b behaviour) compare(t *testing.T, timeout time.Duration) string {
 	var theirs observation
 	var both sync.WaitGroup
 	both.Go(func() { theirs = b.settle(theirScene, kubeletProbe(podIP, theirRequest, timeout)) })
-	result, err := prober.Prober{PodIP: podIP, KubeletVersion: release, Exec: launch.Exec}.Probe(t.Context(), ourRequest, timeout)
+	result, err := prober.Prober{PodIP: podIP, KubeletVersion: release, Exec: launch.Environment{}.Exec}.Probe(t.Context(), ourRequest, timeout)
 	ours := observation{Outcome: result.Outcome, Message: result.Message}
 	ours.Reason, ours.Event = result.Event(targets.Liveness, "")
 	ours = b.settle(ourScene, ours)

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -64,11 +65,13 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	delay, _ := time.ParseDuration(r.URL.Query().Get("delay"))
 	s.occupy(func() {
-		if r.URL.Path != "/burn" {
+		if r.URL.Path != "/burn" && r.URL.Path != "/compute" {
 			time.Sleep(delay)
 			return
 		}
-		for end := time.Now().Add(delay); time.Now().Before(end); {
+		// A CPU limit makes /compute take longer, since it counts the time that it ran.
+		clock := map[string]func() time.Duration{"/burn": func() time.Duration { return time.Since(s.started) }, "/compute": cpuTime}[r.URL.Path]
+		for end := clock() + delay; clock() < end; {
 			continue
 		}
 	})
@@ -105,6 +108,12 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		_, _ = io.WriteString(w, "ok\n")
 	}
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	check(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 func hangUp(w http.ResponseWriter, before func(*net.TCPConn)) {
