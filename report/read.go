@@ -61,9 +61,12 @@ func Read(r io.Reader) (*Record, error) {
 // readJSON gives the input as UTF-8. It gives up early on what cannot be a record.
 func readJSON(r io.Reader, limit int64) ([]byte, error) {
 	tooLarge := fmt.Errorf("the record is larger than the limit of %d MiB", limit>>20)
+	var buffer bytes.Buffer
 	if file, ok := r.(fs.File); ok {
 		if info, err := file.Stat(); err == nil && info.Size() > limit {
 			return nil, tooLarge
+		} else if err == nil {
+			buffer.Grow(int(info.Size()) + bytes.MinRead)
 		}
 	}
 	limited := &io.LimitedReader{R: r, N: limit + 1}
@@ -76,7 +79,8 @@ func readJSON(r io.Reader, limit int64) ([]byte, error) {
 	if start = bytes.TrimLeftFunc(start, unicode.IsSpace); len(start) > 0 && start[0] != '{' {
 		return nil, errors.New("not a probebench record: it is no JSON object; " + howToSave)
 	}
-	data, err := io.ReadAll(text)
+	_, err = buffer.ReadFrom(text)
+	data := buffer.Bytes()
 	switch {
 	case limited.N == 0:
 		return nil, tooLarge

@@ -22,14 +22,17 @@ func renderJSON(r *Record, _ Style) ([]byte, error) {
 
 // marshal gives indented JSON that is safe to print in a terminal.
 func marshal[T any](value T) ([]byte, error) {
-	compact, err := json.Marshal(value)
-	if err != nil {
-		return nil, err
-	}
-	in := indenter{rest: compact}
+	var in indenter
+	err := json.NewEncoder(&in).Encode(value)
+	return in.out.Bytes(), err
+}
+
+// Write takes one whole value, as an encoder writes it. That spares a copy of a long record.
+func (in *indenter) Write(compact []byte) (int, error) {
+	in.rest = compact
+	in.out.Grow(len(compact) + len(compact)/5)
 	in.value(0, false)
-	in.out.WriteByte('\n')
-	return in.out.Bytes(), nil
+	return len(compact), in.out.WriteByte('\n')
 }
 
 // fillLists makes the nil slices and maps in v empty, since null is a nuisance
@@ -41,6 +44,9 @@ func fillLists(v reflect.Value) {
 			v.Set(filledCopy(v.Elem()).Addr())
 		}
 	case reflect.Slice:
+		if v.Type() == reflect.TypeFor[[]Sample]() && !v.IsNil() {
+			return // A sample holds no list, and there are too many to copy.
+		}
 		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
 		for i := range v.Len() {
 			fillLists(v.Index(i))

@@ -49,7 +49,7 @@ func (s Stream) attempts() []Sample {
 	for _, sample := range s.Samples {
 		sampled[sample.Stage] = true
 	}
-	all := slices.Clone(s.Samples)
+	all := slices.Clip(s.Samples)
 	for _, id := range slices.Sorted(maps.Keys(s.Kubelet)) {
 		for _, sample := range s.Kubelet[id] {
 			if !sampled[sample.Stage] {

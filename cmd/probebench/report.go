@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
@@ -25,6 +26,8 @@ the same measurements again under those. Nothing is sent.`,
 	o.addOverrideFlags(cmd, "apply the overrides only to the liveness, readiness or startup probe")
 	o.addGateFlags(cmd)
 	return o.perform(cmd, func(spec experiment.Spec, _ context.Context, _ experiment.Console) (*report.Record, error) {
+		// A long record is most of the heap, which the collector would otherwise let double.
+		debug.SetGCPercent(20)
 		record, err := readRecord(cmd.Flags().Arg(0), c)
 		if err == nil {
 			err = spec.JudgeAgain(record)

@@ -34,7 +34,7 @@ func (t timeline) probesOf(results []kubelet.Result) (probes []kubeletProbe) {
 	for _, result := range results {
 		if result.Point >= 0 {
 			s := t[result.Point]
-			probes = append(probes, kubeletProbe{s.Sample, result.Outcome, s.Sent + report.MillisOf(result.End-s.at), result.Action})
+			probes = append(probes, kubeletProbe{*s.Sample, result.Outcome, s.Sent + report.MillisOf(result.End-s.at), result.Action})
 		}
 	}
 	return probes

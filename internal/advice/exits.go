@@ -15,10 +15,12 @@ func (p *probe) beforeTheAppWentAway(samples []report.Sample) []report.Sample {
 	// An engine first takes the container's network down.
 	noticedWithin := lo.Ternary[report.Millis](p.run.Container != nil, 5000, 500)
 	ended := lo.FromPtr(p.run.Ended)
-	return lo.Reject(p.beforeExit(samples), func(s report.Sample, _ int) bool {
-		lost := ended.Reason == report.EndTargetLost
-		return lost && s.Sent+s.Finished > ended.At ||
-			(lost || ended.Reason == report.EndAppExited) && !s.Outcome.Passed() && !s.CutOff && s.Sent+s.Finished > ended.At-noticedWithin
+	lost := ended.Reason == report.EndTargetLost
+	if samples = p.beforeExit(samples); !lost && ended.Reason != report.EndAppExited {
+		return samples
+	}
+	return lo.Reject(samples, func(s report.Sample, _ int) bool {
+		return lost && s.Sent+s.Finished > ended.At || !s.Outcome.Passed() && !s.CutOff && s.Sent+s.Finished > ended.At-noticedWithin
 	})
 }
 

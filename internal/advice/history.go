@@ -123,5 +123,5 @@ func (p *probe) isDown() bool {
 }
 
 func wasRefused(t timeline) bool {
-	return len(t) > 0 && 2*lo.CountBy(t, func(s point) bool { return lostConnection(s.Sample) }) > len(t)
+	return len(t) > 0 && 2*lo.CountBy(t, func(s point) bool { return lostConnection(*s.Sample) }) > len(t)
 }

@@ -31,7 +31,7 @@ func (p *probe) typical(t timeline, kind kubelet.Miss) report.Sample {
 		}
 		key := cause{s.Cause, s.Status}
 		if counts[key]++; counts[key] >= most {
-			typical, most = s.Sample, counts[key]
+			typical, most = *s.Sample, counts[key]
 		}
 	}
 	return typical
@@ -41,7 +41,7 @@ func (p *probe) typical(t timeline, kind kubelet.Miss) report.Sample {
 func (p *probe) neverPassedFinding() conclusion {
 	idle := p.idle()
 	counts := tallyOf(idle, p.Settings.Timeout())
-	last := idle[len(idle)-1].Sample
+	last := *idle[len(idle)-1].Sample
 	switch {
 	case last.Outcome == prober.Discarded:
 		return p.resultDiscarded(idle, counts)

@@ -27,7 +27,7 @@ func (p *probe) loadMatters(loaded timeline) bool {
 		return true
 	}
 	// Long pauses can fill a quarter of a stage whatever its load.
-	if pauses, paused := p.pausesIn(loaded, p.run.Stages[lo.FirstOrEmpty(loaded).Stage].Load); paused {
+	if pauses, paused := p.pausesIn(loaded, p.run.Stages[loaded.first().Stage].Load); paused {
 		loaded = loaded.outside(pauses)
 	}
 	return loaded.quantile(0.75) > 2*unloaded.quantile(0.9)+noticeable

@@ -147,7 +147,7 @@ func (p *probe) checkEvidence() []conclusion {
 			return doubts
 		}
 	}
-	switch last := lo.LastOrEmpty(p.corrected); {
+	switch last := p.corrected.last(); {
 	case last.misses(p.Settings.Timeout()):
 		return doubt(p.title() + " had begun to miss when the run ended" + runForLonger)
 	case slices.ContainsFunc(p.judgedKubeletProbes(), kubeletProbe.trips):

@@ -45,6 +45,9 @@ func (p *probe) withoutOwnRateLimits(samples []report.Sample) ([]report.Sample, 
 			}
 		}
 	}
+	if !slices.ContainsFunc(samples, func(s report.Sample) bool { return s.Paced || s.RateLimited() }) {
+		return samples, limiter
+	}
 	kept := make([]report.Sample, 0, len(samples))
 	for _, sample := range samples {
 		loaded := p.run.Stages[sample.Stage].Load != nil

@@ -19,6 +19,7 @@ func (p *probe) starts() []timeline {
 	for n, index := range p.run.stagesOf(report.StageColdStart) {
 		t, started := p.stage(index), p.run.Stages[index].Start+lo.NthOrEmpty(p.inPod().StartsAfter, n)
 		for i := range t {
+			t[i].detach()
 			t[i].Sent = max(t[i].Sent-started, 0)
 			t[i].at = t[i].Sent.Duration()
 		}
@@ -93,7 +94,7 @@ func (p *probe) killedAtKubeletPace() (sent []kubeletProbe, kill kubeletProbe, f
 func (p *probe) countedStart(settings targets.Settings) (longest report.Millis) {
 	for _, t := range p.starts() {
 		late := lo.Filter(t, func(s point, _ int) bool { return s.Outcome.Passed() && s.misses(settings.Timeout()) })
-		longest = max(longest, lo.FirstOrEmpty(late).Sent+report.Millis(1000*len(late)*max(settings.PeriodSeconds, settings.TimeoutSeconds)))
+		longest = max(longest, late.first().Sent+report.Millis(1000*len(late)*max(settings.PeriodSeconds, settings.TimeoutSeconds)))
 	}
 	return longest
 }
@@ -125,7 +126,7 @@ func (p *probe) stillStarting() bool {
 }
 
 func endsUnanswered(t timeline) bool {
-	last := lo.LastOrEmpty(t)
+	last := t.last()
 	return last.CutOff || last.Cause == prober.CauseRefused
 }
 

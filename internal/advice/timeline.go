@@ -13,11 +13,15 @@ import (
 	"github.com/probebench/probebench/report"
 )
 
-// point is a sample and the stretch of a timeline that it stands for.
+// point is a sample and the stretch of a timeline that it stands for. The sample is
+// shared, since a long run has too many to copy for each timeline.
 type point struct {
-	report.Sample
+	*report.Sample
 	at, weight time.Duration
 }
+
+// detach gives the point a sample of its own, which may then be changed.
+func (s *point) detach() { s.Sample = new(*s.Sample) }
 
 func (s point) misses(timeout time.Duration) bool {
 	return kubelet.MissOf(s.Result(), timeout) != kubelet.NoMiss
@@ -32,7 +36,7 @@ type timeline []point
 // timelineOf weights the samples of some stages, each by the time until the
 // next was sent. Equal weights would undercount stalls, in which fewer samples are sent.
 func timelineOf(samples []report.Sample, stages []report.Stage, include func(stage int) bool) timeline {
-	var t timeline
+	t := make(timeline, 0, lo.CountBy(samples, func(s report.Sample) bool { return include(s.Stage) }))
 	for i, s := range samples {
 		if !include(s.Stage) {
 			continue
@@ -41,14 +45,14 @@ func timelineOf(samples []report.Sample, stages []report.Stage, include func(sta
 		if i+1 < len(samples) && samples[i+1].Stage == s.Stage {
 			weight = samples[i+1].Sent - s.Sent
 		}
-		t = append(t, point{Sample: s, at: t.length(), weight: max(weight.Duration(), time.Microsecond)})
+		t = append(t, point{Sample: &samples[i], at: t.length(), weight: max(weight.Duration(), time.Microsecond)})
 	}
 	return t
 }
 
 // where returns the points of some stages as a timeline of their own.
 func (t timeline) where(include func(stage int) bool) timeline {
-	var part timeline
+	part := make(timeline, 0, lo.CountBy(t, func(s point) bool { return include(s.Stage) }))
 	for _, p := range t {
 		if include(p.Stage) {
 			p.at = part.length()
@@ -68,6 +72,10 @@ func (t timeline) byStage() []timeline {
 	return lo.PartitionBy(t, func(s point) int { return s.Stage })
 }
 
+// first and last give an empty sample if there is none.
+func (t timeline) first() point { return lo.FirstOr(t, point{Sample: new(report.Sample)}) }
+func (t timeline) last() point  { return lo.LastOr(t, point{Sample: new(report.Sample)}) }
+
 func (t timeline) length() time.Duration {
 	if len(t) == 0 {
 		return 0
@@ -78,7 +86,7 @@ func (t timeline) length() time.Duration {
 // model is the timeline as the kubelet's model reads it.
 func (t timeline) model() kubelet.Timeline {
 	return lo.Map(t, func(s point, _ int) kubelet.Point {
-		return kubelet.Point{At: s.at, Weight: s.weight, Result: s.Result()}
+		return kubelet.NewPoint(s.at, s.weight, s.Result())
 	})
 }
 
@@ -106,6 +114,7 @@ func (t timeline) longest() report.Millis {
 
 func (t timeline) slowerBy(factor float64) timeline {
 	return lo.Map(t, func(s point, _ int) point {
+		s.detach()
 		s.Answered, s.Finished = report.Millis(factor)*s.Answered, report.Millis(factor)*s.Finished
 		return s
 	})
@@ -123,8 +132,10 @@ func (t timeline) median() report.Millis { return t.quantile(0.5) }
 
 // quantile is the latency that some share of the time was under.
 func (t timeline) quantile(share float64) report.Millis {
+	sorted := slices.Clone(t)
+	slices.SortFunc(sorted, func(a, b point) int { return cmp.Compare(a.Finished, b.Finished) })
 	var below time.Duration
-	for _, s := range slices.SortedFunc(slices.Values(t), func(a, b point) int { return cmp.Compare(a.Finished, b.Finished) }) {
+	for _, s := range sorted {
 		if below += s.weight; float64(below) >= share*float64(t.totalWeight()) {
 			return s.Finished
 		}
@@ -150,6 +161,7 @@ func (t timeline) withoutPauses(pauses []report.Span, timeout time.Duration) tim
 		if !s.misses(timeout) {
 			continue
 		}
+		s.detach()
 		s.Finished -= overlap(pauses, s.span())
 		s.Answered = min(s.Answered, s.Finished)
 		if s.CutOff && s.Finished.Duration() < timeout*9/10 {

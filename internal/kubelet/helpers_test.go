@@ -62,13 +62,13 @@ func stallingAtRandom(random *rand.Rand, length, meanGap, until float64) behavio
 // live lets a worker probe the model itself, with no sampling between.
 func (b behaviour) live(timeout time.Duration) answerFunc {
 	return func(at time.Duration) Result {
-		return Timeline{{At: at, Result: b(at.Seconds())}}.answer(0, at, false, timeout)
+		return Timeline{{At: at, attempt: attemptOf(b(at.Seconds()))}}.answer(0, at, false, timeout)
 	}
 }
 
 func sampled(b behaviour, length float64) (t Timeline) {
 	for at := time.Duration(0); at < seconds(length); at += sampleGap {
-		t = append(t, Point{At: at, Weight: sampleGap, Result: b(at.Seconds())})
+		t = append(t, NewPoint(at, sampleGap, b(at.Seconds())))
 	}
 	return t
 }

@@ -13,6 +13,7 @@
 package kubelet
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/probebench/probebench/prober"
@@ -37,17 +38,26 @@ const (
 const bodyTolerance = 20 * time.Millisecond
 
 // MissOf judges an attempt that may have been waited for past the timeout.
-func MissOf(result prober.Result, timeout time.Duration) Miss {
-	answered, finished := result.Timing.Answered, result.Timing.Finished
-	if answered == 0 {
-		answered = finished
-	}
+func MissOf(result prober.Result, timeout time.Duration) Miss { return attemptOf(result).miss(timeout) }
+
+type attempt struct {
+	outcome            prober.Outcome
+	timedOut           bool
+	answered, finished time.Duration
+}
+
+func attemptOf(r prober.Result) attempt {
+	return attempt{r.Outcome, r.TimedOut, cmp.Or(r.Timing.Answered, r.Timing.Finished), r.Timing.Finished}
+}
+
+func (a attempt) miss(timeout time.Duration) Miss {
+	answered, finished := a.answered, a.finished
 	switch {
-	case result.Outcome == prober.Failure && !result.TimedOut:
+	case a.outcome == prober.Failure && !a.timedOut:
 		return Failed
-	case answered > timeout, result.Outcome == prober.Failure:
+	case answered > timeout, a.outcome == prober.Failure:
 		return Late
-	case finished > timeout && finished-answered > bodyTolerance, result.Outcome == prober.Discarded:
+	case finished > timeout && finished-answered > bodyTolerance, a.outcome == prober.Discarded:
 		return Discarded
 	case finished > timeout:
 		return Late

@@ -51,7 +51,7 @@ func TestTripShareIsThatOfThePhasesWithEnoughMisses(t *testing.T) {
 
 func TestOneMissInASparseTimelineIsNoStreak(t *testing.T) {
 	const gap = 10 * time.Second
-	line := Timeline{{0, gap, fast(0)}, {gap, gap, fails(0)}, {2 * gap, gap, fast(0)}}
+	line := Timeline{{0, gap, attemptOf(fast(0))}, {gap, gap, attemptOf(fails(0))}, {2 * gap, gap, attemptOf(fast(0))}}
 	if share := line.Replay(targets.Liveness, timings(1, 1, 3)).TripShare; share != 0 {
 		t.Errorf("it trips at %g of the phases", share)
 	}
@@ -93,7 +93,7 @@ func addsNoRestart(t *testing.T, change func(*rapid.T, *targets.Settings, *targe
 			from, length := rapid.Float64Range(0, 40).Draw(t, "from"), rapid.Float64Range(0.1, 15).Draw(t, "length")
 			trouble := []behaviour{takes(seconds(rapid.Float64Range(0.1, 9).Draw(t, "latency"))), stalling(length, from), fails, hangs}[rapid.IntRange(0, 3).Draw(t, "kind")]
 			for i := line.indexAt(seconds(from)); i < line.indexAt(seconds(from+length)); i++ {
-				line[i].Result = trouble(line[i].At.Seconds())
+				line[i].attempt = attemptOf(trouble(line[i].At.Seconds()))
 			}
 		}
 		restarts := func(s targets.Settings, phase time.Duration) int {

@@ -11,11 +11,16 @@ import (
 // Point is an attempt that was sent at At. It stands for the app's behaviour from then until At + Weight.
 type Point struct {
 	At, Weight time.Duration
-	prober.Result
+	attempt
+}
+
+// NewPoint keeps only what the model needs of a result.
+func NewPoint(at, weight time.Duration, result prober.Result) Point {
+	return Point{at, weight, attemptOf(result)}
 }
 
 // Misses says whether the attempt is anything but a success within the timeout.
-func (p *Point) Misses(timeout time.Duration) bool { return MissOf(p.Result, timeout) != NoMiss }
+func (p *Point) Misses(timeout time.Duration) bool { return p.miss(timeout) != NoMiss }
 
 // Timeline is a sequence of points without gaps.
 type Timeline []Point
@@ -50,11 +55,12 @@ func (t Timeline) Episodes(timeout time.Duration) (bounds [][2]int) {
 
 // Median is the median latency, with each point weighted by the time that it stands for.
 func (t Timeline) Median() time.Duration {
-	sorted := slices.SortedFunc(slices.Values(t), func(a, b Point) int { return int(a.Timing.Finished - b.Timing.Finished) })
+	sorted := slices.Clone(t)
+	slices.SortFunc(sorted, func(a, b Point) int { return int(a.finished - b.finished) })
 	var below time.Duration
 	for _, p := range sorted {
 		if below += p.Weight; 2*below >= t.length() {
-			return p.Timing.Finished
+			return p.finished
 		}
 	}
 	return 0
@@ -77,10 +83,10 @@ func (t Timeline) answerFunc(timeout time.Duration) answerFunc {
 // timeout too, or if the next point also missed. Otherwise the attempt is discarded.
 func (t Timeline) answer(i int, at time.Duration, again bool, timeout time.Duration) Result {
 	p := &t[i]
-	result := Result{End: at + min(p.Timing.Finished, timeout), Outcome: p.Outcome, Point: i}
-	switch miss := MissOf(p.Result, timeout); {
+	result := Result{End: at + min(p.finished, timeout), Outcome: p.outcome, Point: i}
+	switch miss := p.miss(timeout); {
 	case miss == NoMiss:
-	case again && p.At+p.Timing.Finished-at <= timeout && (i+1 == len(t) || !t[i+1].Misses(timeout)):
+	case again && p.At+p.finished-at <= timeout && (i+1 == len(t) || !t[i+1].Misses(timeout)):
 		return Result{End: at, Outcome: prober.Discarded, Point: -1}
 	case miss == Discarded:
 		result.Outcome = prober.Discarded
