@@ -26,7 +26,9 @@ esac
 for extension in json html md xml sarif; do
 	args+=(--save "$reports/run.$extension")
 done
-[ -z "$PROBEBENCH_CONFIG" ] || args+=(--config "$PROBEBENCH_CONFIG")
+while read -r config; do
+	[ -z "$config" ] || args+=(--config "${config%$'\r'}")
+done <<<"$PROBEBENCH_CONFIG"
 
 # xargs splits at spaces and honours quotes, but evaluates nothing.
 if [[ $PROBEBENCH_ARGS == *[![:space:]]* ]]; then
@@ -46,6 +48,13 @@ GOOS='' GOARCH='' GOFLAGS='' GOWORK=off GOTOOLCHAIN=auto \
 pid=$!
 trap 'kill -TERM $pid 2>/dev/null || true' INT TERM
 while status=0 && { wait $pid || status=$?; } && [ $status -gt 128 ] && kill -0 $pid 2>/dev/null; do :; done
+
+# Several configs leave a record each. The step's status is the worst of theirs.
+records=("$reports"/run.*.json)
+if [ -e "${records[0]}" ]; then
+	"$work/probebench" report "${records[@]}" -o markdown >"$reports/run.md" || true
+	[ "$status" != 2 ] || echo "**Some configs could not be run:** see the step's log." >>"$reports/run.md"
+fi
 
 case $status in
 0) finish 0 pass ;;

@@ -6,7 +6,7 @@ branding:
 
 inputs:
   config:
-    description: The config file.
+    description: The config file, or several, one on each line.
     default: ""
   args:
     description: Targets and flags, which override the config file. Quotes group words; nothing is expanded.
@@ -23,7 +23,7 @@ outputs:
     description: pass, fail, inconclusive, or error for bad usage or input.
     value: ${{ steps.probebench.outputs.verdict }}
   reports:
-    description: A folder with the report as run.json, run.html, run.md, run.xml and run.sarif.
+    description: A folder with the report as run.json, run.html, run.md, run.xml and run.sarif. With several configs, each service has its own, such as run.api.json, and run.md sums them up.
     value: ${{ steps.probebench.outputs.reports }}
 
 runs:

@@ -63,9 +63,11 @@ type Record struct {
 	Limit    *Limit      `json:"limit,omitempty"`
 	Baseline *Comparison `json:"baseline,omitempty"`
 
-	Gate  Gate   `json:"gate,omitzero"`
-	Route *Route `json:"route,omitempty"`
-	Pod   *Pod   `json:"pod,omitempty"`
+	// Propose says that the advice is a set of three probes, and not the smallest change.
+	Propose bool   `json:"propose,omitempty"`
+	Gate    Gate   `json:"gate,omitzero"`
+	Route   *Route `json:"route,omitempty"`
+	Pod     *Pod   `json:"pod,omitempty"`
 	// NotSupplied names what the manifest gives an app that the run started, and the run could not.
 	NotSupplied []string `json:"notSupplied,omitempty"`
 	// Container is set by --run-image.

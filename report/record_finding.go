@@ -65,6 +65,7 @@ const (
 	StartupBudget        FindingID = "startup-budget"
 	DefaultTimeout       FindingID = "default-timeout"
 	TimeoutExceedsPeriod FindingID = "timeout-exceeds-period"
+	SingleMissRestarts   FindingID = "single-miss-restarts"
 	NoReadinessProbe     FindingID = "no-readiness-probe"
 )
 

@@ -30,6 +30,8 @@ type Probe struct {
 	KnowsPodIP bool   `json:"knowsPodIP,omitempty"`
 	// HasStartupProbe says that the container has one, whether or not it is in the record.
 	HasStartupProbe bool `json:"hasStartupProbe,omitempty"`
+	// Absent says that the container has no such probe. It was sent so that one could be proposed, and is judged under that proposal.
+	Absent bool `json:"absent,omitempty"`
 	// NeverRestarts says that its restartPolicy is Never: a trip ends the container for good.
 	NeverRestarts bool `json:"neverRestarts,omitempty"`
 	// OutlivesTimeout says that its command starts others, which a runtime does not end at the timeout.

@@ -6,7 +6,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/probebench/probebench/internal/words"
+	"github.com/probebench/probebench/report/internal/doc"
 )
 
 // Format is a way to write a record.
@@ -27,6 +30,12 @@ const (
 type Style struct {
 	// Color adds ANSI colours. The words are the same without them.
 	Color bool
+	// Brief keeps a run to 40 lines for each container, and a large lint to a few findings of each kind.
+	Brief bool
+	// Details ends a whole run with its verdict again, since the first has scrolled away.
+	Details bool
+	// Next has the commands that end a brief run, a line for each.
+	Next string
 }
 
 var formats = []struct {
@@ -104,7 +113,19 @@ func Write(w io.Writer, r *Record, f Format, style Style) error {
 }
 
 func renderText(r *Record, style Style) ([]byte, error) {
-	return []byte(compose(r, Text).Terminal(style.Color)), nil
+	var d doc.Document
+	switch {
+	case style.Brief && r.Command == CommandRun:
+		d = brief(r, lo.Compact(strings.Split(style.Next, "\n")))
+	case style.Brief && r.isLargeLint():
+		d = briefLint(r)
+	default:
+		if d = compose(r, Text); r.isLargeLint() {
+			d.Blocks = append(d.Blocks, totalsSection(r, ""))
+		}
+	}
+	d.Repeat = r.isLargeLint() || style.Details && r.Command == CommandRun
+	return []byte(d.Terminal(style.Color)), nil
 }
 
 func renderMarkdown(r *Record, _ Style) ([]byte, error) {

@@ -37,7 +37,7 @@ func adviceSections(r *Record) []doc.Block {
 		if p.Recommended == nil {
 			return fmt.Sprint(p.owner(), p.Reason, p.Alternatives)
 		}
-		return fmt.Sprint(p.owner(), p.Reason, p.Settings, p.Recommended, p.Alternatives, p.Role == targets.Startup)
+		return fmt.Sprint(p.owner(), p.Reason, p.Settings, p.Recommended, p.Alternatives, p.Role == targets.Startup, p.Action)
 	}
 	var sections []doc.Block
 	for _, same := range lo.PartitionBy(advised, advice) {
@@ -61,7 +61,7 @@ func adviceSection(same []Probe) doc.Section {
 		yaml = append(yaml, p.recommendedYAML())
 	}
 	code := doc.Code{Language: "yaml", Text: strings.Join(yaml, "\n")}
-	if p.Settings == nil {
+	if p.Settings == nil || p.Action == Add {
 		section.Title = "Add a " + p.Role.Field() + " to " + p.owner()
 		section.Add(code)
 	} else {
@@ -92,16 +92,16 @@ func changeTable(role targets.Role, current, next targets.Settings) doc.Table {
 	if role == targets.Startup {
 		effect("time to start", targets.Settings.StartBudgetSeconds)
 	} else {
-		effect("survives a stall of", targets.Settings.SurvivesSeconds)
+		effect("time that probes may miss for", targets.Settings.SurvivesSeconds)
 	}
-	effect("time to notice a hang", targets.Settings.DetectSeconds)
+	effect(lo.Ternary(role == targets.Readiness, "time to take a hung pod out", "time to restart a hung container"), targets.Settings.DetectSeconds)
 	return table
 }
 
 // recommendedYAML has the timing fields, and the handler too for a probe to be added.
 func (p Probe) recommendedYAML() string {
 	lines := []string{p.Role.Field() + ":"}
-	if p.Settings == nil {
+	if p.Settings == nil || p.Action == Add {
 		lines = append(lines, p.handlerYAML()...)
 	}
 	for _, field := range settingFields {
@@ -120,7 +120,7 @@ func (p Probe) recommendedYAML() string {
 func (p Probe) handlerYAML() []string {
 	lines := []string{string(p.Handler) + ":"}
 	if p.Handler == targets.Exec {
-		return append(lines, "  command: []  # copy it from livenessProbe")
+		return append(lines, "  command: []  # copy it from the other probe")
 	}
 	if p.Path != "" {
 		lines = append(lines, "  path: "+yamlString(p.Path))
@@ -135,8 +135,8 @@ func (p Probe) handlerYAML() []string {
 	case p.TLS:
 		lines = append(lines, "  scheme: HTTPS")
 	}
-	if p.Handler == targets.HTTPGet {
-		lines = append(lines, "  # copy any httpHeaders, host or", "  # protocol from livenessProbe")
+	if plain := (targets.Request{Handler: p.Handler, Port: p.Port, TLS: p.TLS, Path: p.Path}); p.Handler == targets.HTTPGet && plain.Fingerprint() != p.Fingerprint {
+		lines = append(lines, "  # copy any httpHeaders, host or", "  # protocol from the other probe")
 	}
 	return lines
 }

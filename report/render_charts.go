@@ -106,7 +106,7 @@ func (p Probe) settingsGrid() doc.Grid {
 	grid := doc.Grid{
 		Title: "Which settings survive this run, and how long each takes to detect a hang",
 		Head:  []string{"timeout"},
-		Caption: fmt.Sprintf("✓\u00a0passes, △\u00a0misses too often but does not trip, ✕\u00a0trips. Rows are failureThreshold; the period stays at %d s.",
+		Caption: fmt.Sprintf("✓\u00a0passes, △\u00a0misses too often, ✕\u00a0the kubelet acts. Rows are failureThreshold; the period stays at %d s.",
 			p.Settings.PeriodSeconds),
 	}
 	timeouts = gridLine(timeouts)

@@ -15,11 +15,8 @@ import (
 // findingSections has a section for each kind of finding, so that what several
 // probes have in common reads once. Notes and waived findings are the slight ones.
 func findingSections(r *Record) (weighty, slight []doc.Block) {
-	kind := func(f Finding) Finding {
-		return Finding{ID: f.ID, Severity: f.Severity, Basis: f.Basis, Waived: f.Waived, WaiverReason: f.WaiverReason}
-	}
 	probes := lo.KeyBy(r.Probes, func(p Probe) string { return p.ID })
-	for _, group := range lo.PartitionBy(r.Findings, kind) {
+	for _, group := range lo.PartitionBy(r.Findings, kindOf) {
 		section := findingSection(group, r.Command, probes)
 		if group[0].Waived || group[0].Severity == SeverityNote {
 			section.Folded = true
@@ -29,6 +26,10 @@ func findingSections(r *Record) (weighty, slight []doc.Block) {
 		}
 	}
 	return weighty, slight
+}
+
+func kindOf(f Finding) Finding {
+	return Finding{ID: f.ID, Severity: f.Severity, Basis: f.Basis, Waived: f.Waived, WaiverReason: f.WaiverReason}
 }
 
 func findingSection(group []Finding, command Command, probes map[string]Probe) doc.Section {
@@ -95,7 +96,7 @@ func places(found []Finding, byID map[string]Probe, byWorkload bool) []string {
 		p := byID[f.Probe]
 		p.ID, p.Source = f.Probe, f.Source
 		if f.Probe == "" && byWorkload {
-			p = Probe{ID: f.Workload, Workload: f.Workload, Namespace: f.Namespace}
+			p = Probe{ID: f.Workload, Workload: f.Workload, Namespace: f.Namespace, Source: f.Source}
 		}
 		return p
 	})

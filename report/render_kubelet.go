@@ -104,5 +104,5 @@ func (r Rate) sentence() string {
 	default:
 		rate = fmt.Sprintf("about %s an hour (%s to %s)", estimate, low, high)
 	}
-	return fmt.Sprintf("%s, from %s of misses; rarer stalls can be missed", rate, words.Count(r.Episodes, "episode"))
+	return fmt.Sprintf("%s, going by %s of misses; a run cannot see what is rarer", rate, words.Count(r.Episodes, "burst"))
 }

@@ -33,7 +33,7 @@ func loadSection(r *Record) []doc.Block {
 	var facts doc.Facts
 	facts.Add("Sent", l.sentSentence(len(stages.Rows) == 1))
 	if t := r.Traffic; t != nil && t.File != nil {
-		facts.Add("File", fmt.Sprintf("%s of its %s, in an order from --seed %d", words.Int(t.File.Kept), words.Count(t.File.Requests, "request"), t.Seed))
+		facts.Add("File", fmt.Sprintf("it has %s, which the load draws on in an order from --seed %d", words.Count(t.File.Requests, "request"), t.Seed))
 	} else if t != nil {
 		facts.Add("Values", fmt.Sprintf("from --seed %d", t.Seed))
 	}

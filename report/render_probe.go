@@ -60,7 +60,7 @@ func (g streamGroup) probeFacts(p Probe) doc.Facts {
 }
 
 func settingsSentence(s targets.Settings) string {
-	sentence := fmt.Sprintf("timeout %d s, every %d s, trips after %s", s.TimeoutSeconds, s.PeriodSeconds, words.Count(s.FailureThreshold, "failure"))
+	sentence := fmt.Sprintf("timeout %d s, every %d s, acts after %s", s.TimeoutSeconds, s.PeriodSeconds, words.Count(s.FailureThreshold, "failure"))
 	if s.SuccessThreshold > 1 {
 		sentence += fmt.Sprintf(", ready after %d successes", s.SuccessThreshold)
 	}
@@ -138,13 +138,13 @@ func eventLines(events []Event, now time.Time) []string {
 func (p Probe) arithmetic() string {
 	s := p.Settings
 	if p.Role == targets.Startup {
-		return "the app is sure to get " + seconds(s.StartBudgetSeconds()) + " to start"
+		return "the app gets at least " + seconds(s.StartBudgetSeconds()) + " to start"
 	}
-	longest := "none seen"
+	longest := "no probe missed"
 	if p.LongestStall > 0 {
-		longest = "longest seen " + p.LongestStall.String()
+		longest = "one probe after another missed for " + p.LongestStall.String()
 	}
-	return fmt.Sprintf("survives a stall of %d s (%s), notices a hang in %s", s.SurvivesSeconds(), longest, p.detects(*s))
+	return fmt.Sprintf("the kubelet lets probes miss for %d s, and notices a hang within %s; in this run %s", s.SurvivesSeconds(), p.detects(*s), longest)
 }
 
 // detects is the time that the probe needs to notice a hang, under some settings.
@@ -160,7 +160,7 @@ func (p Probe) marginCaveat() string {
 	if p.TripShare == 0 || p.AlwaysFails || p.Role == targets.Startup || p.LongestStall > millisOfSeconds(p.Settings.SurvivesSeconds()) {
 		return ""
 	}
-	return "shorter stalls trip it too, when its probes meet one after another"
+	return "it also acts if each of its probes meets a separate, short pause"
 }
 
 func (p Probe) cpuCost() string {
@@ -212,9 +212,9 @@ func (p Probe) hangSentence() string {
 	case h == nil:
 		return ""
 	case h.Tripped > 0:
-		return fmt.Sprintf("first failed %s after the app froze, and tripped after %s", h.FirstFailure, h.Tripped)
+		return fmt.Sprintf("first failed %s after the app froze, and the kubelet would act after %s", h.FirstFailure, h.Tripped)
 	case h.FirstFailure > 0:
-		return fmt.Sprintf("first failed %s after the app froze, and had not tripped after %s", h.FirstFailure, h.Frozen)
+		return fmt.Sprintf("first failed %s after the app froze, and the kubelet would not have acted after %s", h.FirstFailure, h.Frozen)
 	default:
 		return fmt.Sprintf("did not notice: none of %s failed while the app was frozen for %s", words.Count(h.Probes, "probe"), h.Frozen)
 	}

@@ -66,16 +66,16 @@ func TestColorAddsNoMeaning(t *testing.T) {
 func TestRateIsNeverZero(t *testing.T) {
 	t.Parallel()
 	for rate, want := range map[Rate]string{
-		{0, 0, 0, 1}:           "too rare to put a rate on, from 1 episode",
-		{0.001, 0, 0.004, 2}:   "too rare to put a rate on, from 2 episodes",
-		{0, 0, 0.4, 2}:         "up to 0.4 an hour, from",
-		{0.12, 0.001, 2, 2}:    "about 0.12 an hour (up to 2), from",
-		{0.8, 0.2, 2.14, 4}:    "about 0.8 an hour (0.2 to 2.1), from 4 episodes",
-		{120, 120, 120.2, 1}:   "about 120 an hour, from",
-		{1200, 999.7, 1500, 9}: "about 1,200 an hour (1,000 to 1,500), from",
-		{152, 42.6, 203, 2}:    "about 150 an hour (43 to 200), from",
+		{0, 0, 0, 1}:           "too rare to put a rate on, going by 1 burst",
+		{0.001, 0, 0.004, 2}:   "too rare to put a rate on, going by 2 bursts",
+		{0, 0, 0.4, 2}:         "up to 0.4 an hour, going by",
+		{0.12, 0.001, 2, 2}:    "about 0.12 an hour (up to 2), going by",
+		{0.8, 0.2, 2.14, 4}:    "about 0.8 an hour (0.2 to 2.1), going by 4 bursts",
+		{120, 120, 120.2, 1}:   "about 120 an hour, going by",
+		{1200, 999.7, 1500, 9}: "about 1,200 an hour (1,000 to 1,500), going by",
+		{152, 42.6, 203, 2}:    "about 150 an hour (43 to 200), going by",
 	} {
-		if got := rate.sentence(); !strings.HasPrefix(got, want) || !strings.Contains(got, "rarer stalls can be missed") {
+		if got := rate.sentence(); !strings.HasPrefix(got, want) || !strings.Contains(got, "a run cannot see what is rarer") {
 			t.Errorf("%v reads %q, want %q and the caveat", rate, got, want)
 		}
 	}

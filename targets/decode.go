@@ -29,6 +29,8 @@ type decoder struct {
 	lines  map[string]int
 	// unread has the paths of values that were given but could not be used.
 	unread map[string]bool
+	// repeated has the paths of keys that are set twice to the same value.
+	repeated []string
 }
 
 // value is a node and the path to it from its probe.
@@ -114,7 +116,9 @@ func (d *decoder) mapping(v value, known ...string) bool {
 		case strings.HasPrefix(key, "$"): // a directive of a strategic merge patch
 		case slices.Contains(known, key):
 			d.lines[path] = field.Key.Line
-			if field.Replaces != 0 {
+			if field.Repeats {
+				d.repeated = append(d.repeated, path)
+			} else if field.Replaces != 0 {
 				d.faults.add(path, "is set twice; the value on line %d is dropped", field.Replaces)
 			}
 		case strings.HasSuffix(v.path, "]") && closest(key, known) == "":

@@ -1,6 +1,7 @@
 package targets
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/probebench/probebench/internal/manifest"
 )
@@ -26,16 +29,38 @@ func (e *UnrenderedError) Error() string {
 	if others := len(e.Files) - 1; others > 0 {
 		what = fmt.Sprintf("%s and %d more are unrendered Helm templates and were not read", e.Files[0], others)
 	}
-	return what + "; render the chart first: helm template CHART | probebench lint -f -"
+	return what + "; " + manifest.HowToRender
 }
 
-// Load lists the probes in files, in folders and, for the path "-", in stdin.
-// A folder is searched to any depth for .yaml, .yml and .json files. A file
-// is read once, however many paths lead to it.
+// Load lists the probes that [Read] finds.
 //
-// It is an error if none of them holds an object. Only an [*UnrenderedError] comes with probes.
+// It is an error if no file holds an object, or if one is broken. Only an [*UnrenderedError] comes with probes.
 func Load(paths []string, stdin io.Reader) ([]Probe, error) {
-	l := loader{seen: map[string]bool{}}
+	l, err := load(paths, stdin)
+	switch {
+	case err != nil:
+		return nil, err
+	case l.invalid() != nil:
+		return nil, l.invalid()
+	case len(l.unrendered) > 0:
+		return l.Probes, &UnrenderedError{l.unrendered}
+	}
+	return l.Probes, nil
+}
+
+// Read reads files, folders and, for the path "-", stdin. A folder is searched
+// to any depth for .yaml, .yml and .json files. A file is read once, however
+// many paths lead to it. It goes on past a broken file, which [Contents.Broken] then names.
+func Read(paths []string, stdin io.Reader) (*Contents, error) {
+	l, err := load(paths, stdin)
+	if err != nil {
+		return nil, err
+	}
+	return &l.Contents, nil
+}
+
+func load(paths []string, stdin io.Reader) (*loader, error) {
+	l := &loader{seen: map[string]bool{}, patches: map[string]string{}, named: map[string]bool{}}
 	for _, path := range paths {
 		var err error
 		if path == "-" {
@@ -47,26 +72,30 @@ func Load(paths []string, stdin io.Reader) ([]Probe, error) {
 			return nil, err
 		}
 	}
-	if applyAutoscalers(l.probes, l.autoscalers); len(l.unrendered) > 0 {
-		return l.probes, &UnrenderedError{l.unrendered}
-	}
 	// That is what a failed helm template leaves in a pipe, and it must not pass for a clean manifest.
-	if len(paths) > 0 && !l.metObject {
-		name := strings.Join(paths, ", ")
-		if name == "-" {
-			name = stdinName
-		}
-		return nil, errors.New(name + ": there is no Kubernetes object to read; it is empty, or holds only comments or text")
+	if len(paths) > 0 && !l.metObject && len(l.unrendered) == 0 && l.Broken() == nil {
+		name := lo.Ternary(paths[0] == "-" && len(paths) == 1, stdinName, strings.Join(paths, ", "))
+		return nil, cmp.Or(l.invalid(), errors.New(name + ": there is no Kubernetes object to read; it is empty, or holds only comments or text"))
 	}
-	return l.probes, nil
+	l.setAsideIncomplete()
+	applyAutoscalers(l.Probes, l.autoscalers)
+	l.findUnguarded()
+	return l, nil
 }
 
 type loader struct {
-	probes      []Probe
+	Contents
 	autoscalers []autoscaler
+	services    []service
+	pods        []podTemplate
 	unrendered  []string
-	seen        map[string]bool
-	metObject   bool
+	// patches has the folder of the kustomization that lists each.
+	patches map[string]string
+	// named has the files that were not just found in a folder.
+	seen, named map[string]bool
+	// chart is the folder of the outermost Helm chart that the search is in.
+	chart     string
+	metObject bool
 }
 
 func (l *loader) firstVisit(key string) bool {
@@ -92,6 +121,9 @@ func (l *loader) path(path string, found bool) error {
 	switch {
 	case found && !isFolder && !hasManifestExtension(path):
 		return nil
+	case err != nil && found:
+		l.Unread = append(l.Unread, Unread{Source: Source{File: path}, Reason: pathError(path, err).Error(), Broken: true})
+		return nil
 	case err != nil:
 		return pathError(path, err)
 	case found && !isFolder && !info.Mode().IsRegular(), !l.firstVisit(realPath(path)):
@@ -112,6 +144,10 @@ func (l *loader) folder(path string) error {
 	if err != nil {
 		return pathError(path, err)
 	}
+	if l.chart == "" && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == "Chart.yaml" }) {
+		l.chart = path
+		defer func() { l.chart = "" }()
+	}
 	for _, entry := range entries {
 		// Editors keep their lock files under .#, and macOS its file attributes under ._ .
 		if name := entry.Name(); name == ".git" || strings.HasPrefix(name, ".#") || strings.HasPrefix(name, "._") {
@@ -129,32 +165,55 @@ func (l *loader) read(name string, r io.Reader, found bool) error {
 	if err != nil {
 		return pathError(name, err)
 	}
+	l.named[name] = !found
 	file, err := manifest.Decode(name, data)
 	if err != nil {
-		return err
+		l.Unread = append(l.Unread, Unread{Source: Source{File: name}, Reason: err.Error(), Broken: true})
+		return nil
 	}
-	probes, err := parseFile(file)
-	switch {
-	case found && errors.Is(err, manifest.ErrUnrendered):
+	parsed, err := parseFile(file)
+	switch isTemplate := l.chart != "" && strings.Contains(string(file.Text), "{{") && strings.Contains(filepath.ToSlash(name), "templates/"); {
+	case isTemplate, found && errors.Is(err, manifest.ErrUnrendered):
 		l.unrendered = append(l.unrendered, name)
+		l.noteTemplate(file)
+		return nil
 	case err != nil && (!found || file.Resembles()):
-		return err
+		l.Unread = append(l.Unread, Unread{Source: Source{File: name}, Reason: err.Error(), Broken: !found || mentionsProbes(file), HoldsNoProbe: found && !mentionsProbes(file)})
+		return nil
 	}
-	l.autoscalers = append(l.autoscalers, autoscalersIn(file)...)
-	l.metObject = l.metObject || len(probes) > 0 || hasObject(file)
-	if l.probes = append(l.probes, probes...); len(l.probes) > maxProbes {
+	l.survey(file, parsed.probes)
+	l.pods, l.Containers = append(l.pods, parsed.pods...), append(l.Containers, parsed.containers...)
+	if l.Probes = append(l.Probes, parsed.probes...); len(l.Probes) > maxProbes {
 		return fmt.Errorf("%s: %w", name, errTooManyProbes)
 	}
 	return nil
 }
 
-func hasObject(file *manifest.File) bool {
+// survey takes in what a file has beside its workloads.
+func (l *loader) survey(file *manifest.File, read []Probe) {
+	lines := lo.Keyify(lo.Map(read, func(p Probe, _ int) int { return p.Source.Line }))
+	l.metObject = l.metObject || len(read) > 0
 	for root, err := range file.Documents() {
-		if err == nil && (root.Get("kind") != nil || root.Is(manifest.List)) {
-			return true
+		if err != nil {
+			break
 		}
+		l.metObject = l.metObject || root.Get("kind") != nil || root.Is(manifest.List)
+		for _, object := range objectsOf(root) {
+			l.autoscalers, l.services = append(l.autoscalers, autoscalerOf(object)...), append(l.services, serviceOf(object)...)
+		}
+		if slices.Contains(manifest.Kustomizations, filepath.Base(file.Name)) {
+			for _, patch := range slices.Concat(root.Get("patches").Elements(), root.Get("patchesStrategicMerge").Elements()) {
+				folder := filepath.Dir(file.Name)
+				l.patches[filepath.Join(folder, cmp.Or(patch.Get("path").Scalar(), patch.Scalar()))] = folder
+			}
+		}
+		l.noteUnreadProbes(file.Name, root, lines)
 	}
-	return false
+}
+
+// objectsOf is a document, and the objects that it lists.
+func objectsOf(root *manifest.Node) []*manifest.Node {
+	return slices.Concat([]*manifest.Node{root}, root.Elements(), root.Get("items").Elements())
 }
 
 func hasManifestExtension(path string) bool {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/probebench/probebench/internal/manifest"
@@ -27,28 +28,33 @@ func Parse(name string, data []byte) ([]Probe, error) {
 	if err != nil {
 		return nil, err
 	}
-	probes, err := parseFile(file)
-	applyAutoscalers(probes, autoscalersIn(file))
-	return probes, err
+	parsed, err := parseFile(file)
+	if err != nil {
+		return nil, err
+	}
+	for root := range file.Documents() {
+		applyAutoscalers(parsed.probes, lo.FlatMap(objectsOf(root), func(object *manifest.Node, _ int) []autoscaler { return autoscalerOf(object) }))
+	}
+	return parsed.probes, nil
 }
 
-func parseFile(file *manifest.File) ([]Probe, error) {
-	var probes []Probe
+type parsedFile struct {
+	probes, containers []Probe
+	pods               []podTemplate
+}
+
+func parseFile(file *manifest.File) (parsed parsedFile, err error) {
 	for workload, err := range file.Workloads() {
 		if err != nil {
-			return nil, err
+			return parsedFile{}, err
 		}
-		reader := workloadReader{file: file.Name, Workload: workload}
 		for _, pod := range workload.Pods {
-			for list, container := range pod.Containers() {
-				if probes = append(probes, reader.container(pod, list, container)...); len(probes) > maxProbes {
-					return nil, fmt.Errorf("%s:%d: %w", file.Name, container.Line, errTooManyProbes)
-				}
+			if err := (workloadReader{file.Name, workload}).readPod(pod, &parsed); err != nil {
+				return parsedFile{}, err
 			}
-			probes = append(probes, reader.misplaced(pod.Spec, owner{}, "on the pod")...)
 		}
 	}
-	return probes, nil
+	return parsed, nil
 }
 
 type workloadReader struct {
@@ -56,10 +62,40 @@ type workloadReader struct {
 	manifest.Workload
 }
 
-func (w workloadReader) container(pod manifest.Pod, list string, node *manifest.Node) []Probe {
-	owner := newOwner(list, containerOf(node), podOf(pod.Spec))
-	owner.CPULimit = node.Get("resources", "limits", "cpu").Scalar()
-	owner.Process = processOf(node, pod, owner)
+func (w workloadReader) readPod(pod manifest.Pod, into *parsedFile) error {
+	var template podTemplate
+	template.Labels = textsOf(pod.Labels)
+	for list, node := range pod.Containers() {
+		container := containerOf(node)
+		owner := newOwner(list, container, podOf(pod.Spec))
+		owner.CPULimit, owner.Process = node.Get("resources", "limits", "cpu").Scalar(), processOf(node, pod, owner)
+		if into.probes = append(into.probes, w.container(owner, node)...); len(into.probes) > maxProbes {
+			return fmt.Errorf("%s:%d: %w", w.file, node.Line, errTooManyProbes)
+		}
+		if list == manifest.Containers || owner.Sidecar {
+			container.ReadinessProbe = lo.Ternary(w.holdsProbe(node.Get(Readiness.Field())), new(corev1.Probe), nil)
+			template.Spec.Containers = append(template.Spec.Containers, *container)
+			template.containers = append(template.containers, w.placed(Probe{Container: owner.Container}, node.Line))
+		}
+	}
+	into.probes, into.containers = append(into.probes, w.misplaced(pod.Spec, owner{}, "on the pod")...), append(into.containers, template.containers...)
+	if w.isWhole() {
+		into.pods = append(into.pods, template)
+	}
+	return nil
+}
+
+func (w workloadReader) placed(probe Probe, line int) Probe {
+	probe.Source, probe.Kind, probe.Namespace, probe.Workload, probe.Replicas = Source{w.file, line}, w.Kind, w.Namespace, w.Name, w.replicas()
+	return probe
+}
+
+// isWhole is false for a kind whose operator lays its containers over those of its own.
+func (w workloadReader) isWhole() bool {
+	return w.BuiltIn() || w.isKnative() || w.Kind == "DeploymentConfig" || w.Kind == "Rollout"
+}
+
+func (w workloadReader) container(owner owner, node *manifest.Node) []Probe {
 	for _, role := range roles {
 		if w.holdsProbe(node.Get(role.Field())) {
 			owner.Roles = append(owner.Roles, role)
@@ -120,7 +156,7 @@ func (w workloadReader) holdsProbe(node *manifest.Node) bool {
 	if node.Is(manifest.Null) || node.Get("$patch").Scalar() == "delete" {
 		return false
 	}
-	if w.BuiltIn() || w.isKnative() || w.Kind == "DeploymentConfig" || w.Kind == "Rollout" {
+	if w.isWhole() {
 		return true
 	}
 	// Operators take timings without a handler, and lay them over a probe of their own.
@@ -137,14 +173,18 @@ func (w workloadReader) probe(owner owner, role Role, field manifest.Field) Prob
 	if w.isKnative() && role == Readiness && spec.PeriodSeconds == 0 {
 		probe.TryTimeout = knativeTryTimeout
 	}
-	probe.Source = Source{w.file, field.Key.Line}
-	probe.Kind, probe.Namespace, probe.Workload, probe.Replicas = w.Kind, w.Namespace, w.Name, w.replicas()
+	probe = w.placed(probe, field.Key.Line)
+	probe.Partial = !w.isWhole()
 
 	if key := field.Key.Text; key != role.Field() {
 		w.addProblem(&probe, field.Key.Line,
 			fmt.Sprintf("%s is not a known field, so the whole probe would be dropped; did you mean %s?", key, role.Field()))
 	}
-	if field.Replaces != 0 {
+	for _, path := range append(d.repeated, lo.Ternary(field.Repeats, []string{""}, nil)...) {
+		repeat := fault{path, "is set twice, to the same value"}
+		probe.Repeats = append(probe.Repeats, Problem{Source{w.file, cmp.Or(d.lineOf(path), field.Key.Line)}, repeat.describe(role)})
+	}
+	if field.Replaces != 0 && !field.Repeats {
 		w.addProblem(&probe, field.Key.Line,
 			fmt.Sprintf("%s is set twice; the one on line %d is dropped", role.Field(), field.Replaces))
 	}

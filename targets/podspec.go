@@ -221,9 +221,11 @@ func (o owner) setPort(request *Request, port intstr.IntOrString, found *faults)
 	}
 }
 
+const renderFirst = "; nothing fills in a placeholder here, so render the file first"
+
 func placeholderHint(text string) string {
 	if strings.Contains(text, "{{") || strings.Contains(text, "$") {
-		return "; nothing fills in a placeholder here, so render the file first"
+		return renderFirst
 	}
 	return ""
 }

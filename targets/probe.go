@@ -171,6 +171,10 @@ type Probe struct {
 	// sends it itself, gives each try this long, and allows no timeoutSeconds or failureThreshold.
 	TryTimeout time.Duration
 	Problems   []Problem
+	// Repeats are keys that are set twice to the same value, which changes nothing.
+	Repeats []Problem `json:",omitempty"`
+	// Partial says that an operator lays the container over its own, which may declare its ports.
+	Partial bool `json:",omitempty"`
 }
 
 // KindURL is the Kind of a probe that was given as a URL.

@@ -3,10 +3,12 @@ package targets
 import (
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/probebench/probebench/internal/manifest"
@@ -20,7 +22,11 @@ type Process struct {
 	// User is "UID" or "UID:GID", if the manifest sets one.
 	User        string
 	MemoryLimit string
-	PostStart   *Hook
+	// Restricted says that a securityContext sets more than the user.
+	Restricted bool
+	PostStart  *Hook
+	// Ports has those that it declares, by their names or else their numbers.
+	Ports map[string]int
 	// Sources names each ConfigMap and Secret of envFrom, as in "Secret db".
 	Sources []string
 	// Mounts has the paths of its volumes, and Neighbours the names of the pod's other containers.
@@ -45,6 +51,11 @@ func processOf(container *manifest.Node, pod manifest.Pod, owner owner) *Process
 		WorkingDir: container.Get("workingDir").Scalar(), MemoryLimit: container.Get("resources", "limits", "memory").Scalar(),
 		PostStart: owner.hook(hookOf(container.Get("lifecycle", "postStart"))),
 	}
+	p.Ports = lo.Associate(owner.ports, func(port corev1.ContainerPort) (string, int) {
+		return lo.CoalesceOrEmpty(port.Name, strconv.Itoa(int(port.ContainerPort))), int(port.ContainerPort)
+	})
+	p.Restricted = slices.ContainsFunc(slices.Concat(container.Get("securityContext").Entries(), pod.Spec.Get("securityContext").Entries()),
+		func(f manifest.Field) bool { return f.Key.Text != "runAsUser" && f.Key.Text != "runAsGroup" })
 	if user := security("runAsUser"); user != "" {
 		p.User = strings.TrimSuffix(user+":"+security("runAsGroup"), ":")
 	}

@@ -20,19 +20,13 @@ type autoscaler struct {
 	least                 int
 }
 
-func autoscalersIn(file *manifest.File) (all []autoscaler) {
-	for root, err := range file.Documents() {
-		if err != nil {
-			break
-		}
-		for _, object := range slices.Concat([]*manifest.Node{root}, root.Elements(), root.Get("items").Elements()) {
-			if target := object.Get("spec", "scaleTargetRef"); object.Get("kind").Scalar() == "HorizontalPodAutoscaler" {
-				least, _ := object.Get("spec", "minReplicas").Int32()
-				all = append(all, autoscaler{object.Get("metadata", "namespace").Scalar(), target.Get("kind").Scalar(), target.Get("name").Scalar(), max(int(least), 1)})
-			}
-		}
+func autoscalerOf(object *manifest.Node) []autoscaler {
+	if object.Get("kind").Scalar() != "HorizontalPodAutoscaler" {
+		return nil
 	}
-	return all
+	target := object.Get("spec", "scaleTargetRef")
+	least, _ := object.Get("spec", "minReplicas").Int32()
+	return []autoscaler{{object.Get("metadata", "namespace").Scalar(), target.Get("kind").Scalar(), target.Get("name").Scalar(), max(int(least), 1)}}
 }
 
 func applyAutoscalers(probes []Probe, autoscalers []autoscaler) {

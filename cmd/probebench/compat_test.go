@@ -25,6 +25,10 @@ func flagLines() []string {
 		lines = append(lines, cmd.Name())
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
 			lines = append(lines, fmt.Sprintf("%s --%s %s %q", cmd.Name(), f.Name, f.Value.Type(), defaultOf(f)))
+			if f.Value.Type() == "stringArray" {
+				// One that can be repeated can still be given once.
+				lines = append(lines, fmt.Sprintf(`%s --%s string ""`, cmd.Name(), f.Name))
+			}
 			if f.Shorthand != "" {
 				lines = append(lines, fmt.Sprintf("%s -%s is --%s", cmd.Name(), f.Shorthand, f.Name))
 			}

@@ -21,7 +21,7 @@ const configFlag = "config"
 
 func addConfigFlag(cmd *cobra.Command) {
 	addFlags(cmd, "Config", func(f flagSet) {
-		f.String(configFlag, "", "take targets and flags from this YAML `FILE`; the command line overrides it")
+		f.StringArray(configFlag, nil, "take targets and flags from this YAML `FILE`; the command line overrides it (repeatable: each runs in turn)")
 		f.declare(isPath, configFlag)
 	})
 	_ = cmd.MarkFlagFilename(configFlag, "yaml", "yml", "json")
@@ -34,10 +34,10 @@ func useConfig(cmd *cobra.Command, args []string, c console) (u *configUse, err 
 	switch flag := cmd.Flags().Lookup(configFlag); {
 	case !flag.Changed:
 		return u, nil
-	case flag.Value.String() == "":
+	case pathOf(flag, c) == "":
 		return nil, errors.New("--config needs the name of a file")
 	default:
-		if u.file, err = config.Read(flag.Value.String(), configKeys(cmd.Root())); err != nil {
+		if u.file, err = config.Read(pathOf(flag, c), configKeys(cmd.Root())); err != nil {
 			return nil, err
 		}
 	}
@@ -45,6 +45,10 @@ func useConfig(cmd *cobra.Command, args []string, c console) (u *configUse, err 
 		return nil, errors.New(u.file.Redact(err.Error()))
 	}
 	return u, nil
+}
+
+func pathOf(configs *pflag.Flag, c console) string {
+	return configs.Value.(pflag.SliceValue).GetSlice()[lo.FromPtr(c.turn).index]
 }
 
 // configUse is a config file under one command line.

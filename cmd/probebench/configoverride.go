@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -87,12 +88,15 @@ func (l commandLine) displaced(file *config.File) map[string]string {
 	// TYPE/NAME leaves the files alone: it picks out of them, and must not turn to a live pod.
 	fileTargets, _ := file.Find(targetsKey)
 	fileHasURL := slices.ContainsFunc(fileTargets.Values, func(v config.Value) bool { return experiment.IsURL(v.Text) })
-	forManifests := []string{"filename", "address", "port-map", "pod-ip", "local-exec"}
+	inputs := []string{"filename", "kustomize", "chart", "values", "release"}
+	forManifests := append([]string{"address", "port-map", "pod-ip", "local-exec"}, inputs...)
 	forLivePods := []string{"selector", "clone", "allow-disruption"}
 	rule(len(l.targets) > 0, "the target", "selector")
 	rule(slices.ContainsFunc(l.targets, experiment.IsURL), "the URL", slices.Concat(forManifests, forLivePods, []string{"container"})...)
 	rule(l.has("selector"), "--selector", append(forManifests, targetsKey)...)
-	rule(l.has("filename"), "--filename", forLivePods...)
-	rule(l.has("filename") && fileHasURL, "--filename", targetsKey)
+	for _, flag := range inputs[:3] {
+		rule(l.has(flag), "--"+flag, slices.Concat(forLivePods, lo.Ternary(flag == "chart", inputs[:2], inputs))...)
+		rule(l.has(flag) && fileHasURL, "--"+flag, targetsKey)
+	}
 	return by
 }

@@ -90,7 +90,7 @@ func (o *demoOptions) play(ctx context.Context, scenario demo.Scenario) error {
 		fmt.Fprintf(story.out, "\n$ probebench fix run.json -f %s --write\n%s", demoManifest, result.Diff)
 	}
 	fmt.Fprint(story.out, "\nThe same run again, with that change made:\n\n")
-	after, err := o.run(ctx, setup, mended, outputs{console: story, format: report.Text})
+	after, err := o.run(ctx, setup, mended, outputs{console: story, format: report.Text, details: o.output.details})
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,20 +12,16 @@ import (
 	"github.com/probebench/probebench/internal/load"
 	"github.com/probebench/probebench/internal/manifest"
 	"github.com/probebench/probebench/report"
-	"github.com/probebench/probebench/targets"
 )
 
 // readFiles puts the contents of the files that the flags name into the spec.
-func (o *options) readFiles() (err error) {
-	if len(o.manifests) > 0 {
-		t := &o.spec.Targets
-		t.FromFiles = true
-		t.Manifests, err = targets.Load(o.manifests, o.console.in)
-		if _, unrendered := errors.AsType[*targets.UnrenderedError](err); unrendered && len(t.Manifests) > 0 {
-			o.console.Warn(err.Error())
-		} else if err != nil {
-			return err
-		}
+func (o *options) readFiles(ctx context.Context) (err error) {
+	o.sources.chart.Namespace = o.spec.Site.Namespace
+	if o.contents, err = o.sources.read(ctx, o.console); err != nil {
+		return err
+	}
+	if c, t := o.contents, &o.spec.Targets; c != nil {
+		t.FromFiles, t.Manifests, t.Containers, t.Unguarded, t.Unread = true, c.Probes, c.Containers, c.Unguarded, c.Unread
 	}
 	if o.spec.Load.Body, err = textOrFile(o.body, load.MaxBodySize); err != nil {
 		return fmt.Errorf("--load-body: %w", err)
@@ -48,9 +45,19 @@ func (o *options) readFiles() (err error) {
 		}
 	}
 	if o.baseline != "" {
-		if o.spec.Baseline, err = readRun(o.baseline, o.console); err != nil {
-			return fmt.Errorf("--baseline: %w", err)
-		}
+		return o.readBaseline()
+	}
+	return nil
+}
+
+func (o *options) readBaseline() (err error) {
+	switch o.spec.Baseline, err = readRun(o.baseline, o.console); {
+	case errors.Is(err, os.ErrNotExist) && o.allowMissingBaseline:
+		o.console.Warn("the baseline " + o.baseline + " does not exist yet, so this run is compared with none")
+	case errors.Is(err, os.ErrNotExist):
+		return fmt.Errorf("--baseline: %w; --allow-missing-baseline goes on without it", err)
+	case err != nil:
+		return fmt.Errorf("--baseline: %w", err)
 	}
 	return nil
 }

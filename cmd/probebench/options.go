@@ -10,6 +10,7 @@ import (
 	"github.com/probebench/probebench/internal/site"
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
 )
 
 // options is what the flags of a command fill in.
@@ -17,8 +18,11 @@ type options struct {
 	console console
 	spec    experiment.Spec
 	output  outputFlags
+	sources sources
+	// contents is what the sources hold, once they are read.
+	contents             *targets.Contents
+	allowMissingBaseline bool
 	// These name files, whose contents go into the spec. A body is a file only after an @.
-	manifests                                        []string
 	body, requests, protoset, baseline, jobOverrides string
 	// folders has the config file's folder for each flag that it set.
 	folders map[string]string
@@ -27,7 +31,8 @@ type options struct {
 func (o *options) addTargetFlags(cmd *cobra.Command) {
 	t, site := &o.spec.Targets, &o.spec.Site
 	addFlags(cmd, "Target", func(f flagSet) {
-		f.StringArrayVarP(&o.manifests, "filename", "f", nil, "manifest `FILE`, folder, or - for standard input (repeatable)")
+		f.StringArrayVarP(&o.sources.files, "filename", "f", nil, "manifest `FILE`, folder, or - for standard input (repeatable)")
+		o.sources.addRenderFlags(f)
 		f.StringVarP(&site.Namespace, "namespace", "n", "", "namespace of the workload")
 		f.StringVarP(&t.Selector, "selector", "l", "", "label selector that picks a live pod")
 		f.StringVarP(&t.Container, "container", "c", "", "only this container's probes")
@@ -123,6 +128,8 @@ func (o *options) addRunFlags(cmd *cobra.Command) {
 		optional(f, f.Float64Var, &t.SampleRate, "sample-rate", 0, "samples a second; 0 sends only what the kubelet would, after the idle stage (default by the check's cost, up to 10)")
 		optional(f, f.IntVar, &t.Starts, "starts", 1, "cold starts to time, with a command, an image or --clone")
 		f.DurationVar(&t.HangTest, "hang-test", 0, "freeze the started app for up to this long, and see whether the probes notice")
+		f.BoolVar(&o.spec.Targets.Propose, "propose", false, "work out startup, readiness and liveness probes from the measurements")
+		f.StringVar(&o.spec.Targets.HealthPath, "health-path", "", "with --propose, the `/PATH` or :PORT/PATH of the probes that the container lacks")
 		f.Bool("dry-run", false, "say what would be sent where, and send nothing")
 	})
 	addFlags(cmd, "The app as deployed", func(f flagSet) {
@@ -165,6 +172,7 @@ func (o *options) addGateFlags(cmd *cobra.Command) {
 		optional(f, f.Float64Var, &g.Headroom, "headroom", defaults.Headroom, "factor between the latency that is common and a recommended timeout")
 		optional(f, f.DurationVar, &g.DetectWithin, "detect-within", 0, "recommend only settings that notice a hang within this (default 60s, or twice today's if longer)")
 		f.StringVar(&o.baseline, "baseline", "", "fail if clearly slower than this saved `RUN.json`")
+		f.BoolVar(&o.allowMissingBaseline, "allow-missing-baseline", false, "go on without the baseline if its file does not exist yet")
 		f.declare(isPath, "baseline")
 	})
 	o.addWaiverFlags(cmd)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"github.com/probebench/probebench/internal/atomicfile"
@@ -18,14 +20,18 @@ import (
 
 // outputFlags say where a record goes.
 type outputFlags struct {
-	format string
-	files  []string
+	format  string
+	files   []string
+	details bool
+	// readFrom is the record's own file, where it was read from one.
+	readFrom string
 }
 
 func (o *outputFlags) register(cmd *cobra.Command) {
 	addFlags(cmd, "Output", func(f flagSet) {
 		f.StringVarP(&o.format, "output", "o", string(report.Text), "`FORMAT` of standard output: "+words.Join(report.Formats()))
 		f.StringArrayVar(&o.files, "save", nil, "also write `FILE`, in the format of its extension: .json .xml .md .sarif .hlog .html (repeatable)")
+		f.BoolVar(&o.details, "details", false, "print the whole text report, and not what fits a screen")
 		f.declare(isPath, "save")
 	})
 	completeWith(cmd, "output", report.Formats()...)
@@ -36,6 +42,9 @@ type outputs struct {
 	console console
 	format  report.Format
 	files   []outputFile
+	details bool
+	// These are for the next command. fixFlags name a chart or an overlay.
+	readFrom, fixFlags string
 }
 
 type outputFile struct {
@@ -48,7 +57,10 @@ func (o *outputFlags) check(c console) (outputs, error) {
 	if err != nil {
 		return outputs{}, fmt.Errorf("-o: %w", err)
 	}
-	checked := outputs{console: c, format: format}
+	if c.turn != nil && !slices.Contains([]report.Format{report.Text, report.Markdown, report.JSON}, format) {
+		return outputs{}, fmt.Errorf("with several --config, -o takes text, markdown or json; --save writes a %s file for each", format)
+	}
+	checked := outputs{console: c, format: format, details: o.details, readFrom: o.readFrom}
 	for _, path := range o.files {
 		format, err := report.FormatOf(path)
 		if err == nil {
@@ -71,17 +83,20 @@ func (o outputs) deliver(record *report.Record) error {
 			return report.Write(w, record, file.format, report.Style{})
 		}))
 	}
-	style := report.Style{Color: isTerminal(o.console.out) && os.Getenv("NO_COLOR") == ""}
+	style, out := o.console.style(), o.console.out
+	style.Brief, style.Details, style.Next = !o.details, o.details, o.nextCommands(record)
+	if t := o.console.turn; t != nil {
+		// Markdown is one comment for all, at the end.
+		t.Record, t.format, out = record, o.format, lo.Ternary(o.format == report.Markdown, io.Discard, out)
+		defer fmt.Fprintln(out)
+	}
 	// A reader that has seen enough, such as head, is no failure.
-	if err := report.Write(o.console.out, record, o.format, style); !errors.Is(err, syscall.EPIPE) {
+	if err := report.Write(out, record, o.format, style); !errors.Is(err, syscall.EPIPE) {
 		failures = append(failures, err)
 	}
 
 	err := errors.Join(failures...)
 	if err == nil {
-		if command := o.fixCommand(record); command != "" && isTerminal(o.console.err) {
-			fmt.Fprintln(o.console.err, "\nTo see that as a diff:", printable(command))
-		}
 		return verdictError(record.Verdict)
 	}
 	o.console.Warn(err.Error())
@@ -94,19 +109,24 @@ func (o outputs) deliver(record *report.Record) error {
 	return exitUsage
 }
 
-// fixCommand is empty unless the run was saved, and has advice for a manifest on disk.
-func (o outputs) fixCommand(record *report.Record) string {
-	saved := slices.IndexFunc(o.files, func(file outputFile) bool { return file.format == report.JSON })
-	advised := slices.IndexFunc(record.Probes, func(p report.Probe) bool { return p.Assessment != nil && p.Recommended != nil })
-	if saved < 0 || advised < 0 {
-		return ""
+// nextCommands apply a run's advice, and show the rest of its report.
+func (o outputs) nextCommands(record *report.Record) string {
+	advised := lo.FromPtr(record.Rollout).Recommended != nil ||
+		slices.ContainsFunc(record.Probes, func(p report.Probe) bool { return p.Assessment != nil && p.Recommended != nil })
+	first, input := lo.FirstOrEmpty(record.Probes), o.fixFlags
+	manifest := first.Source[:max(strings.LastIndexByte(first.Source, ':'), 0)]
+	if _, err := os.Stat(manifest); input == "" && err == nil {
+		input = "-f " + words.ForShell(manifest)
+	} else if input == "" && record.Pod != nil {
+		input = "-o patch"
 	}
-	source := record.Probes[advised].Source
-	manifest := source[:max(strings.LastIndexByte(source, ':'), 0)]
-	if _, err := os.Stat(manifest); err != nil {
-		return ""
+	saved, _ := lo.Find(o.files, func(file outputFile) bool { return file.format == report.JSON })
+	path := words.ForShell(cmp.Or(saved.path, o.readFrom, "run.json"))
+	fix := lo.Ternary(advised && input != "", "probebench fix "+path+" "+input+"\n", "")
+	if saved.path == "" && o.readFrom == "" {
+		return "Run again with --details for the whole report" + lo.Ternary(fix == "", ".", ", or with --save run.json and then:\n"+fix)
 	}
-	return "probebench fix " + words.ForShell(o.files[saved].path) + " -f " + words.ForShell(manifest)
+	return fix + "probebench report " + path + " --details"
 }
 
 // rescue keeps a measurement that could not be written where it was wanted.

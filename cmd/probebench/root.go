@@ -47,6 +47,13 @@ func verdictError(verdict report.Verdict) error {
 type console struct {
 	in       io.Reader
 	out, err io.Writer
+	// args is the command line, which runs once for each turn where it has several config files.
+	args []string
+	turn *turn
+}
+
+func (c console) style() report.Style {
+	return report.Style{Color: isTerminal(c.out) && os.Getenv("NO_COLOR") == ""}
 }
 
 // Say shows a line of progress, over any live one.
@@ -72,6 +79,7 @@ func printable(text string) string {
 }
 
 func execute(ctx context.Context, args []string, c console) exitStatus {
+	c.args = args
 	root := newRootCommand(args[0], c)
 	root.SetArgs(args[1:])
 	// kubectl completes a plugin's arguments by running a program of this name.
@@ -89,7 +97,9 @@ func execute(ctx context.Context, args []string, c console) exitStatus {
 		c.Warn("interrupted")
 		return exitInconclusive
 	}
-	c.Warn(err.Error())
+	if c.Warn(err.Error()); c.turn != nil {
+		c.turn.Problem = err.Error()
+	}
 	return lo.Ternary(errors.Is(err, experiment.ErrJobLost), exitInconclusive, exitUsage)
 }
 

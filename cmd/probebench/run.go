@@ -3,12 +3,15 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"github.com/probebench/probebench/internal/cluster/job"
 	"github.com/probebench/probebench/internal/experiment"
+	"github.com/probebench/probebench/internal/words"
 	"github.com/probebench/probebench/report"
 )
 
@@ -20,6 +23,13 @@ func (o *options) perform(cmd *cobra.Command, act action) *cobra.Command {
 	o.output.register(cmd)
 	addConfigFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if configs, _ := cmd.Flags().GetStringArray(configFlag); len(configs) > 1 && o.console.turn == nil {
+			if name := cmd.Name(); name == "job" || name == "report" {
+				return errors.New(name + " takes one --config")
+			}
+			return runEach(cmd.Context(), o.console, configs)
+		}
+		savesOnLine := len(o.output.files)
 		use, err := useConfig(cmd, args, o.console)
 		if err != nil {
 			return err
@@ -28,24 +38,36 @@ func (o *options) perform(cmd *cobra.Command, act action) *cobra.Command {
 		o.spec.Load.Messages, o.folders = use.messages, use.folders()
 		o.spec.Load.Folder = cmp.Or(o.folders["load-command"], o.folders["load-header-command"])
 		o.spec.CommandLine, o.spec.HasSecrets = shareableLine(cmd.Flags(), use.line.targets)
-		return use.explain(o.deliver(cmd.Context(), act))
+		if t := o.console.turn; t != nil {
+			t.separate(o, savesOnLine)
+		}
+		return use.explain(o.deliver(cmd.Context(), act, cmd.Name() == "lint"))
 	}
 	return cmd
 }
 
-func (o *options) deliver(ctx context.Context, act action) error {
+// deliver refuses broken manifests at once, unless the command reports on the others first.
+func (o *options) deliver(ctx context.Context, act action, goesOn bool) error {
 	destinations, err := o.output.check(o.console)
 	if err == nil {
-		err = o.readFiles()
+		err = o.readFiles(ctx)
 	}
 	if err != nil {
 		return err
 	}
+	contents := lo.FromPtr(o.contents)
+	if !goesOn && len(contents.Unread) > 0 && contents.Broken() == nil {
+		o.console.Warn(words.Count(len(contents.Unread), "place") + " in those files could not be read; lint names them")
+	}
+	if broken := contents.Broken(); broken != nil && (!goesOn || len(contents.Probes) == 0) {
+		return broken
+	}
+	destinations.fixFlags = o.sources.asFlags()
 	record, err := act(o.spec, ctx, &progress{console: o.console, live: isTerminal(o.console.err)})
 	if record == nil || err != nil {
 		return err
 	}
-	return destinations.deliver(record)
+	return cmp.Or(contents.Broken(), destinations.deliver(record))
 }
 
 func newRunCommand(c console) *cobra.Command {
@@ -56,9 +78,9 @@ func newRunCommand(c console) *cobra.Command {
 		Long: `Send the kubelet's probes to an app, idle and then under load. Say what the
 kubelet would do with the answers, and which settings would hold.
 
-A target is -f FILE, a live TYPE/NAME, or a URL: http(s)://host:port/path,
-tcp://host:port or grpc://host:port[/service]. With a COMMAND or --run-image,
-probebench starts the app itself and times the start.`,
+A target is -f FILE, --chart FOLDER, -k FOLDER, a live TYPE/NAME, or a URL:
+http(s)://host:port/path, tcp://host:port or grpc://host:port[/service]. With
+a COMMAND or --run-image, probebench starts the app itself and times the start.`,
 		Example: `  probebench run -f deploy.yaml --load /orders --concurrency 8
   probebench run deploy/api -n shop --load /orders --rate 50
   probebench run http://localhost:8080/healthz --load /orders --find-limit
@@ -117,7 +139,9 @@ func newLintCommand(c console) *cobra.Command {
 wrong with it. No probe is sent. Only a finding of severity error fails.
 With -n or -A and no target, it reads every live workload there.`,
 		Example: `  probebench lint -f k8s/
-  helm template ./chart | probebench lint -f -
+  probebench lint --chart ./chart --values prod.yaml
+  probebench lint -k overlays/prod
+  helmfile template | probebench lint -f -
   probebench lint deploy/api -n shop
   probebench lint -A`,
 	}

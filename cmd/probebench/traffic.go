@@ -41,7 +41,9 @@ func parseRoute(fields []config.Setting) (endpoint string, message experiment.Me
 		return "", message, err
 	}
 	message.Headers = texts["headers"]
-	message.Body, err = textOrFile(text("body"), load.MaxBodySize)
+	if lo.HasKey(texts, "body") {
+		message.Body, err = textOrFile(text("body"), load.MaxBodySize)
+	}
 	return endpoint, message, err
 }
 
@@ -108,7 +110,7 @@ func (o *options) readLines() error {
 	for flag, texts := range l.Texts() {
 		for _, name := range lo.Uniq(lo.FlatMap(texts, func(text string, _ int) []string { return vary.Files(text) })) {
 			text, err := readText(lo.Ternary(flag == "requests", o.besideRequests(name), within(o.folders[flag], name)))
-			lines := lo.Filter(strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' }),
+			lines := lo.Filter(strings.FieldsFunc(strings.TrimPrefix(string(text), "\ufeff"), func(r rune) bool { return r == '\n' || r == '\r' }),
 				func(line string, _ int) bool { return strings.TrimSpace(line) != "" })
 			if err != nil || len(lines) == 0 {
 				return fmt.Errorf("--%s: {{line %s}}: %w", flag, name, cmp.Or(err, errors.New("the file has no line")))

@@ -30,7 +30,7 @@ type conclusion = findings.Conclusion
 // runRules are about the whole run, and probeRules about one probe. Of two
 // conclusions with the same effect, the summary gives the earlier.
 var (
-	runRules   = []func(*run) []conclusion{manifestFindings, history, earlyEnd, toolErrors, toolLimits, loadDelivery, loadErrors, limitSearch, podDoubts, evenArrivals, trafficNotes, emptyComparison, rollout, lostReplica}
+	runRules   = []func(*run) []conclusion{manifestFindings, history, earlyEnd, toolErrors, toolLimits, loadDelivery, loadErrors, limitSearch, podDoubts, evenArrivals, trafficNotes, proposalNotes, emptyComparison, rollout, lostReplica}
 	probeRules = []func(*probe) []conclusion{skipped, loopbackOnly, rateLimit, hostRejection, misses, causedByProbes, silenceLeftOut, warmupWouldTrip, hangTest, blindUnderLoad, podFacts, runtimeLimits, slowerThanBaseline, coldStart, cascade}
 )
 
@@ -41,6 +41,21 @@ func DefaultGate() report.Gate { return report.Gate{MaxMissRate: 0.01, Headroom:
 // its probes' settings and its gate, and replaces those that it had.
 func Judge(record *report.Record) {
 	record.Probes = slices.DeleteFunc(record.Probes, func(p report.Probe) bool { return p.Settings == nil })
+	if !record.Propose {
+		record.Probes = append(record.Probes, judge(record).added...)
+		return
+	}
+	proposals := tighten(record)
+	r := judge(record)
+	for _, c := range r.containers {
+		if added := c.propose(proposals); added != nil {
+			r.added = append(slices.DeleteFunc(r.added, func(p report.Probe) bool { return p.ID == added[0].ID }), added...)
+		}
+	}
+	record.Probes = append(record.Probes, r.added...)
+}
+
+func judge(record *report.Record) *run {
 	r := runOf(record)
 	for i, stage := range r.Stages {
 		if kind := stage.CountsAs(); kind == report.StageMeasured || kind == report.StageLimitStep {
@@ -69,7 +84,7 @@ func Judge(record *report.Record) {
 	for _, c := range r.containers {
 		c.keepReadinessFirst()
 	}
-	added := r.recommendStartupProbes(decision)
+	r.added = r.recommendStartupProbes(decision)
 	for _, p := range r.probes {
 		if decision.Effect == findings.ToolError {
 			p.TripShare, p.AlwaysFails, p.Marks, p.Events, p.RestartsPerHour = 0, false, nil, nil, nil
@@ -89,7 +104,7 @@ func Judge(record *report.Record) {
 	if r.Verdict == report.Pass && r.mayBeCached() {
 		r.Notes = append(r.Notes, "The requests of each route were all identical and fast, so a cache may have answered them. Vary them, as in --load '/items/{{int 1 10000}}', or send real ones with --requests.")
 	}
-	record.Probes = append(record.Probes, added...)
+	return r
 }
 
 // apply gathers the rules' conclusions. Those of a probe rule are about its probe.
@@ -152,7 +167,7 @@ func (r *run) write(d findings.Decision, passSummary string) {
 			continue
 		}
 		waiver, _ := lo.Find(r.Gate.Waivers, func(w report.Waiver) bool { return string(w.ID) == c.Kind.ID })
-		if p, found := probes[c.Probe]; found && c.Workload == "" {
+		if p, found := probes[c.Probe]; found && c.Workload == "" && (c.Kind != findings.NotRead || c.Place == "") {
 			c.Workload, c.Namespace = workloadOf(p), p.Namespace
 		}
 		r.Findings = append(r.Findings, report.Finding{

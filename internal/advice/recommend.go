@@ -52,7 +52,7 @@ func (p *probe) recommend(own findings.Decision) {
 	case inDoubt:
 		p.setAdvice(proposal{reason: "No advice, since " + unclear.Reason + "."})
 	case p.LongestStall > 0:
-		p.Action, p.Reason = report.Keep, fmt.Sprintf("These settings pass: %d of %s missed, which is within the gate and trips nothing.",
+		p.Action, p.Reason = report.Keep, fmt.Sprintf("These settings pass: %d of %s missed, which is within --max-miss-rate and too few in a row for the kubelet to act.",
 			tallyOf(p.raw, p.Settings.Timeout()).misses(), words.Count(len(p.raw), "probe"))
 	default:
 		p.Action, p.Reason = report.Keep, fmt.Sprintf("These settings pass: the slowest of %s took %s, against a timeout of %d s.",
@@ -89,7 +89,7 @@ func (p *probe) thresholdAlone() []report.Alternative {
 	}
 	return []report.Alternative{{
 		Settings: settings, MaxMissRate: allowed,
-		Reason: fmt.Sprintf("%s The price is about %s Unhealthy events an hour, and a gate needs --max-miss-rate %s.",
+		Reason: fmt.Sprintf("%s It would still log about %s Unhealthy events an hour, and a run passes only with --max-miss-rate %s.",
 			change, words.Number(words.Round(o.missRate*3600/float64(settings.PeriodSeconds), 2)), words.Percent(allowed)),
 	}}
 }
@@ -107,12 +107,12 @@ func (c *container) keepReadinessFirst() {
 	}
 	later.FailureThreshold += (sooner.DetectSeconds()-later.SurvivesSeconds()-1)/max(later.PeriodSeconds, later.TimeoutSeconds) + 1
 	if liveness.Action == report.Change && later.DetectSeconds() <= liveness.detectWithin() && later.Validate(targets.Liveness) == nil {
-		liveness.setAdvice(proposal{&later, liveness.Reason + " The higher threshold has readiness trip first."})
+		liveness.setAdvice(proposal{&later, liveness.Reason + " With the higher threshold, a hung pod turns unready before it is restarted."})
 		return
 	}
 	if readiness.Action == report.Change {
 		if faster, found := readiness.fit(sooner.TimeoutSeconds, liveness.advised().SurvivesSeconds()); found {
-			readiness.setAdvice(proposal{&faster, readiness.Reason + " The shorter period has it trip before liveness does."})
+			readiness.setAdvice(proposal{&faster, readiness.Reason + " With the shorter period, a hung pod turns unready before it is restarted."})
 			return
 		}
 	}

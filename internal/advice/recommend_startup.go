@@ -27,17 +27,22 @@ func (r *run) recommendStartupProbes(d findings.Decision) (added []report.Probe)
 		case killed.container.startup != nil:
 			killed.container.startup.setAdvice(startup)
 		default:
-			probe := *killed.Probe
-			probe.ID = targets.Probe{Kind: probe.Kind, Workload: probe.Workload, Container: targets.Container{Name: probe.Container}, Role: targets.Startup}.ID()
-			probe.Role, probe.Settings, probe.Declared, probe.SentWith, probe.Stream = targets.Startup, nil, nil, nil, ""
-			probe.Assessment = &report.Assessment{Verdict: report.Pass, Action: report.Add, Reason: startup.reason, Recommended: startup.settings}
-			added = append(added, probe)
+			added = append(added, killed.addedStartup(startup))
 		}
 		if killed.Action == report.Keep {
 			killed.Reason = "These settings pass once the app is up. The startup probe holds this one back until then."
 		}
 	}
 	return added
+}
+
+// addedStartup is a new startup probe that sends p's request.
+func (p *probe) addedStartup(startup proposal) report.Probe {
+	probe := *p.Probe
+	probe.ID = targets.Probe{Kind: probe.Kind, Workload: probe.Workload, Container: targets.Container{Name: probe.Container}, Role: targets.Startup}.ID()
+	probe.Role, probe.Settings, probe.Declared, probe.SentWith, probe.Stream, probe.Absent = targets.Startup, nil, nil, nil, "", false
+	probe.Assessment = &report.Assessment{Verdict: report.Pass, Action: report.Add, Reason: startup.reason, Recommended: startup.settings}
+	return probe
 }
 
 // startupFor proposes a startup probe that allows headroom × the longest start, and checks it by a replay.
@@ -48,7 +53,7 @@ func (c *container) startupFor(killed *probe) proposal {
 	r, template := killed.run, cmp.Or(c.startup, killed)
 	longest := max(killed.longestStart(), template.longestStart())
 	needed := r.withHeadroom(longest)
-	reason := fmt.Sprintf("The longest start took %s; this is sure to allow %s× that, %d s.", longest, words.Number(r.Gate.Headroom), needed)
+	reason := fmt.Sprintf("The longest start took %s. These settings give the app at least %s× that, %d s.", longest, words.Number(r.Gate.Headroom), needed)
 
 	settings := template.advised()
 	if c.startup == nil {
@@ -57,16 +62,13 @@ func (c *container) startupFor(killed *probe) proposal {
 	}
 	if _, _, counted := killed.killedAtKubeletPace(); counted && r.withHeadroom(killed.countedStart(settings)) > needed {
 		needed = r.withHeadroom(killed.countedStart(settings))
-		reason = fmt.Sprintf("The app's first requests are slow however late they come; this is sure to allow %s× the probes that they take, %d s.", words.Number(r.Gate.Headroom), needed)
+		reason = fmt.Sprintf("The app's first requests are slow however late they come. These settings give it %s× the time that those take, %d s.", words.Number(r.Gate.Headroom), needed)
 	}
 	// An app that answers before it stalls would let the startup probe pass too soon.
 	delays := []int{settings.InitialDelaySeconds, r.withHeadroom(killed.lastStallInStarts()) + 1, needed + 1}
 	for i, delay := range delays {
 		settings.InitialDelaySeconds = max(delay, delays[0])
-		if short := needed - settings.StartBudgetSeconds(); short > 0 {
-			settings.FailureThreshold += (short + settings.PeriodSeconds - 1) / settings.PeriodSeconds
-		}
-		if c.survivesStarts(template, settings) {
+		if settings = withBudget(settings, needed); c.survivesStarts(template, settings) {
 			return proposal{&settings, reason + lo.Ternary(i > 0, " The delay keeps it from passing before the app has really loaded.", "")}
 		}
 	}

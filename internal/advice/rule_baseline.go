@@ -159,7 +159,7 @@ func slowerThanBaseline(p *probe) []conclusion {
 	}
 	return []conclusion{{
 		Kind: findings.SlowerThanBaseline, Reason: fmt.Sprintf("has slowed from %s to %s since the baseline", row.Before.P50, row.After.P50),
-		Message: fmt.Sprintf("In the %s stage the median went from %s to %s, and every fifth of this run was slower than every fifth of the baseline.",
+		Message: fmt.Sprintf("In the %s stage the median went from %s to %s, and it was slower from start to end, so this is not a burst of noise.",
 			row.Stage, row.Before.P50, row.After.P50),
 		Remedy: "Find what made the check slower. If that is meant, save this run as the new baseline.",
 	}}

@@ -63,7 +63,7 @@ func (p *probe) neverPassedFinding() conclusion {
 	}
 }
 
-const noTimeoutHelps = "The probe is answered with a failure, which no timeout changes."
+const noTimeoutHelps = "The probe fails for another reason than lateness, so a longer timeout does not help."
 
 func (p *probe) failsWhenIdle(sample report.Sample, t timeline, counts tally) conclusion {
 	cause, remedy := p.explain(sample)

@@ -75,8 +75,23 @@ func (r *run) undelivered(index int) []conclusion {
 			words.Number(load.AchievedRate), offered, outcomesInWords(load.LoadFigures), load.Unsent))
 	}
 	// In a mix, one wrong path can hide behind the routes that work.
-	if route, found := lo.Find(load.Targets, func(t report.LoadTarget) bool { return mostlyBad(t.LoadFigures) }); found {
-		return r.badLoad("the load on "+route.URL, route.LoadFigures)
+	return lo.FlatMap(load.Targets, func(route report.LoadTarget, _ int) []conclusion { return r.unservedRoute(route) })
+}
+
+func (r *run) unservedRoute(route report.LoadTarget) []conclusion {
+	// A log of real traffic has strays, such as an icon that a test copy of the app lacks.
+	const strayShare = 0.02
+	switch {
+	case mostlyBad(route.LoadFigures):
+		all := r.badLoad("the load on "+route.URL, route.LoadFigures)
+		if lo.FromPtr(r.Traffic).File != nil && route.Share < strayShare && all[0].Kind != nil {
+			all[0].Effect = findings.NoEffect
+		}
+		return all
+	case route.Share > 0 && !slices.ContainsFunc(lo.FromPtr(r.Load).Targets, func(t report.LoadTarget) bool {
+		return t.URL == route.URL && t.Method == route.Method && attempted(t.LoadFigures) > 0
+	}) && r.Load != nil:
+		return doubt("no request went to " + route.URL + runForLonger)
 	}
 	return nil
 }

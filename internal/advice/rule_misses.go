@@ -167,7 +167,7 @@ func (p *probe) undecidedMisses(t timeline) []conclusion {
 		return p.uncertainMisses()
 	}
 	return doubt(fmt.Sprintf("%s missed %s of the time, in %s, which does not settle whether it stays within %s%s",
-		p.title(), words.Percent(counts.share), words.Count(counts.episodes, "episode"), words.Percent(p.run.Gate.MaxMissRate), runForLonger))
+		p.title(), words.Percent(counts.share), words.Count(counts.episodes, "burst"), words.Percent(p.run.Gate.MaxMissRate), runForLonger))
 }
 
 // uncertainMisses is for a probe that does worse on its raw timeline than on the corrected one.
@@ -201,7 +201,7 @@ func (p *probe) thinMargin() []conclusion {
 	}
 	return []conclusion{{
 		Kind: findings.ThinMargin,
-		Message: fmt.Sprintf("The probe passes, but its p99 of %s leaves less than %s× headroom under the %d s timeout.",
+		Message: fmt.Sprintf("The probe passes, but only just: 1%% of the probes took %s or more, and %s× that is over the %d s timeout.",
 			p99, words.Number(headroom), p.Settings.TimeoutSeconds),
 		Remedy: fmt.Sprintf("Make the check cheaper, or raise timeoutSeconds to %d before a busier day makes it fail.", needed),
 	}}
@@ -231,7 +231,7 @@ func warmupWouldTrip(p *probe) (all []conclusion) {
 		if share := t.model().Replay(p.Role, *p.Settings).TripShare; share > 0 && !p.stream.Crowded {
 			all = append(all, conclusion{
 				Kind: findings.SlowUnderLoad, Severity: findings.Warning,
-				Message: fmt.Sprintf("In the warm-up, which is not judged, %d of %s missed. That trips the probe at %s of the kubelet's phases.",
+				Message: fmt.Sprintf("In the warm-up, which is not judged, %d of %s missed. The chance that the kubelet acts on those is %s.",
 					tallyOf(t, p.Settings.Timeout()).misses(), words.Count(len(t), "probe"), words.Percent(share)),
 				Remedy: "A new pod gets its full share of traffic at once. Warm the app up before it turns ready, or run without --warmup to get settings that ride this out.",
 			})

@@ -64,7 +64,7 @@ func loopbackOnly(p *probe) []conclusion {
 	if !slices.Contains(p.inPod().LoopbackPorts, p.Port) {
 		return nil
 	}
-	if strings.Contains(lo.FromPtr(p.run.Route).Address, ":") {
+	if p.run.Container == nil && strings.Contains(lo.FromPtr(p.run.Route).Address, ":") {
 		return []conclusion{{
 			Kind: findings.LoopbackOnly, Reason: fmt.Sprintf("is refused: port %d does not listen on the pod's IPv6 address", p.Port),
 			Message: fmt.Sprintf("Port %d listens on IPv4 or on loopback only. A port-forward reaches it, but the kubelet dials the pod's IPv6 address and is refused.", p.Port),

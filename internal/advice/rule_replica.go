@@ -72,18 +72,18 @@ func cascade(p *probe) []conclusion {
 	case p.Role == targets.Readiness:
 		return nil
 	case share > 0 && p.turnsUnreadyLongBefore():
-		c.Effect, c.Reason = findings.Doubt, p.title()+" would trip "+when+", unless readiness takes the load off first"
-		c.Message += " That trips the probe. Readiness trips much sooner and may relieve the pod, but clients that keep their connections stay on it."
+		c.Effect, c.Reason = findings.Doubt, p.title()+" would fail too often in a row "+when+", unless readiness takes the load off first"
+		c.Message += " That is enough for a restart. Readiness fails much sooner and may relieve the pod, but clients that keep their connections stay on it."
 	case share > 0:
-		c.Severity, c.Reason = findings.Error, "trips "+when+", so losing one "+lo.Ternary(share == 1, "takes", "can take")+" the rest down"
-		c.Message += fmt.Sprintf(" The kubelet restarts them at %s of its phases, and each restart adds to the load of the rest.", words.Percent(share))
+		c.Severity, c.Reason = findings.Error, "restarts the container "+when+", so losing one "+lo.Ternary(share == 1, "takes", "can take")+" the rest down"
+		c.Message += fmt.Sprintf(" The chance that the kubelet restarts one is %s, and each restart adds to the load of the rest.", words.Percent(share))
 	case p.tripShare(raw, *p.Settings) > 0:
 		return p.uncertainMisses()
 	case t[len(t)-1].misses(timeout) && !p.run.appEnded():
 		return doubt(p.title() + " was still missing when the run ended, after the lost replica was back")
 	case p.tripShare(t.slowerBy(p.run.Gate.Headroom), *p.Settings) > 0:
 		c.Effect, c.Reason = findings.Doubt, p.title()+" comes close to tripping "+when
-		c.Message += fmt.Sprintf(" Waits of %s× that would trip the probe, and the next loss may have them.", words.Number(p.run.Gate.Headroom))
+		c.Message += fmt.Sprintf(" Waits of %s× that would make the kubelet act, and the next loss may have them.", words.Number(p.run.Gate.Headroom))
 	default:
 		return nil
 	}
@@ -135,7 +135,7 @@ func (p *probe) rideOutLostReplica() {
 		p.setAdvice(proposal{reason: fmt.Sprintf("No settings that ride out a lost replica notice a hang within %d s. Add a replica, or raise --detect-within to %d s.", within, best.DetectSeconds())})
 		return
 	}
-	p.setAdvice(proposal{&best, fmt.Sprintf("While a replica was away, %s missed and the slowest took %s. These settings ride that out with %s× headroom.",
+	p.setAdvice(proposal{&best, fmt.Sprintf("While a replica was away, %s missed and the slowest took %s. These settings allow for waits %s× as long.",
 		words.Count(tallyOf(t, p.Settings.Timeout()).misses(), "probe"), t.longest(), words.Number(p.run.Gate.Headroom))})
 	p.Alternatives = nil
 }

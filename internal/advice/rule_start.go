@@ -22,7 +22,7 @@ func coldStart(p *probe) []conclusion {
 	case p.guardsStart() && !p.neverPassed() && longest >= 1000 && p.run.withHeadroom(longest) > p.Settings.StartBudgetSeconds():
 		return []conclusion{{
 			Kind: findings.ThinMargin,
-			Message: fmt.Sprintf("The app took %s to start and is sure to get %d s, which is less than %s× headroom.",
+			Message: fmt.Sprintf("The app took %s to start. The kubelet may kill it after %d s, which is less than %s× that.",
 				longest, p.Settings.StartBudgetSeconds(), words.Number(p.run.Gate.Headroom)),
 			Remedy: "Add a startupProbe or raise its failureThreshold: starts are slower on a busy node.",
 		}}
@@ -41,11 +41,11 @@ func (p *probe) killedFinding() conclusion {
 	case worst.Settled == 0:
 		start += ", and then stopped answering"
 	case worst.Settled > worst.FirstAnswer:
-		start += fmt.Sprintf(", then stalled, and answered steadily from %s", worst.Settled)
+		start += fmt.Sprintf(", then stopped answering, and answered steadily from %s", worst.Settled)
 	}
 	often := "and again on every retry"
 	if worst.KillShare < 1 {
-		often = fmt.Sprintf("at %s of the phases that its ticks can have", words.Percent(worst.KillShare))
+		often = fmt.Sprintf("on %s of its starts", words.Percent(worst.KillShare))
 	}
 	reason := fmt.Sprintf("kills the app %s to %s into its start", worst.KilledFrom, worst.KilledUntil)
 	if worst.Settled > 0 {

@@ -164,7 +164,7 @@ func (s stop) advice() (*report.StopSettings, string) {
 		reason = append(reason, fmt.Sprintf("The sleep keeps the app serving until the requests of new connections have ended, %s. Each pod takes %d s longer to stop. It needs Kubernetes 1.30.", s.assumption(), more))
 	}
 	if needed.GraceSeconds != now.GraceSeconds {
-		reason = append(reason, fmt.Sprintf("The grace period covers the sleep and the slowest request, with headroom. A pod that hangs is killed %d s later than today.", needed.GraceSeconds-now.GraceSeconds))
+		reason = append(reason, fmt.Sprintf("The grace period covers the sleep and the slowest request, with time to spare. A pod that hangs is killed %d s later than today.", needed.GraceSeconds-now.GraceSeconds))
 	}
 	return &needed, strings.Join(reason, " ")
 }

@@ -19,6 +19,8 @@ type run struct {
 	toolPauses []report.Span
 	// history is what the cluster's own evidence says of the probed containers.
 	history []audit.Finding
+	// added has the startup probes that are recommended where there is none.
+	added []report.Probe
 }
 
 // probe is one probe of a run, with its samples.

@@ -68,7 +68,7 @@ func (p *probe) withoutCountedPauses(samples []report.Sample, wait report.Millis
 		return lo.Ternary(other.Role == targets.Startup, 0, 1/float64(cmp.Or(other.Settings, p.Settings).PeriodSeconds))
 	})
 	p.samplerEffect = fmt.Sprintf("The app paused for up to %s after about every %d requests, whatever their pace, as when a worker is replaced. "+
-		"The samples brought that on. The kubelet's probes alone would do so about every %s, and %s would miss each time, which trips nothing. Traffic brings it on sooner.",
+		"The samples brought that on. The kubelet's probes alone would do so about every %s, and %s would miss each time, which is too few for the kubelet to act. Traffic brings it on sooner.",
 		longest, every, (time.Duration(float64(every)/perSecond) * time.Second).Round(time.Second), words.Count(missed, "probe"))
 	return lo.Reject(samples, func(s report.Sample, _ int) bool {
 		return slices.ContainsFunc(spans, func(span report.Span) bool { return s.Sent >= span.Start && s.Sent < span.End })

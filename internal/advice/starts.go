@@ -32,7 +32,7 @@ func (p *probe) starts() []timeline {
 
 // guardsStart says that it is this probe which kills a container that starts too slowly.
 func (p *probe) guardsStart() bool {
-	return p.Role == targets.Startup || p.Role == targets.Liveness && !p.HasStartupProbe
+	return p.Role == targets.Startup || p.Role == targets.Liveness && !p.HasStartupProbe && !p.Absent
 }
 
 // startSettings are the probe's own, with any longer timeout that it needs: a check

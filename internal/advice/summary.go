@@ -81,7 +81,7 @@ func (r *run) passSummary() string {
 			who = p.title()
 		}
 		if slowest = max(slowest, p.Latency.P99); p.LongestStall > 0 {
-			how = "in time but for a few misses that trip nothing"
+			how = "in time, except for a few misses that the kubelet would not act on"
 		}
 	}
 	under := ", in a run without load"
@@ -89,6 +89,9 @@ func (r *run) passSummary() string {
 		under = " under " + strings.Join(lo.Map(loads, func(l *report.Load, _ int) string { return loadInWords(l) }), ", then ")
 	}
 	summary := fmt.Sprintf("%s answers %s (p99 %s)%s.", words.Capitalised(who), how, slowest, under)
+	if slices.ContainsFunc(r.probes, func(p *probe) bool { return p.Absent }) {
+		summary += " That is with the proposed probes, which the container does not have yet."
+	}
 	// A waiver can pass a run in which these did go wrong.
 	if r.has(report.StageLostReplica) && !slices.ContainsFunc(r.probes, func(p *probe) bool { return p.Role == targets.Liveness && cascade(p) != nil }) {
 		summary += fmt.Sprintf(" Losing one of %d replicas restarts no other.", r.Replicas)

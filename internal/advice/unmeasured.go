@@ -13,14 +13,21 @@ import (
 // JudgeFindings gives a verdict to a record that has findings and no measurements.
 func JudgeFindings(record *report.Record) {
 	r := &run{Record: record}
-	r.write(r.decide(manifestFindings(r)), "")
+	all := manifestFindings(r)
+	unread := lo.CountBy(r.Findings, func(f report.Finding) bool {
+		return f.ID == report.NotRead && f.Source != "" && f.Severity != report.SeverityNote
+	})
+	if unread > 0 && len(r.Probes) == 0 {
+		all = append(all, doubt("none of the probes there could be read")...)
+	}
+	r.write(r.decide(all), "")
 	count := func(severity report.Severity) string {
 		return words.Count(lo.CountBy(r.Findings, func(f report.Finding) bool { return f.Severity == severity && !f.Waived }), string(severity))
 	}
 	r.Summary = fmt.Sprintf("%s: %s, %s and %s.", words.Count(len(r.Probes), "probe"),
 		count(report.SeverityError), count(report.SeverityWarning), count(report.SeverityNote))
-	if len(r.Probes) == 0 && len(r.Findings) == 0 {
-		r.Summary = "No container there has a probe."
+	if unread > 0 {
+		r.Summary += " " + words.Count(unread, "place") + " that may set probes could not be read."
 	}
 }
 

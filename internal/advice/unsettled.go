@@ -67,9 +67,9 @@ func (p *probe) unsettled(index int) string {
 		case counts.episodes >= leastMisses && low > 1.5*gate.MaxMissRate:
 			return ""
 		case high > gate.MaxMissRate && counts.episodes < leastMisses:
-			return "probes missed in only " + words.Count(counts.episodes, "episode")
+			return "probes missed in only " + words.Count(counts.episodes, "burst")
 		case high > gate.MaxMissRate:
-			return "the share of misses is close to the gate"
+			return "the share of misses is close to --max-miss-rate"
 		}
 	}
 	if len(stage) < leastSamples {

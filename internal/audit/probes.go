@@ -177,7 +177,7 @@ func (c container) strayFailures(p report.ProbeHistory) *Finding {
 	}
 	return &Finding{command: watch, Conclusion: findings.Conclusion{
 		Kind: findings.FlakyCheck, Severity: findings.Warning, Evidence: evidence,
-		Message: fmt.Sprintf("In %s, %s. It trips after %s in a row.%s", c.title(), evidence, words.Count(p.Settings.FailureThreshold, "failure"), kubeletSaid(miss)),
+		Message: fmt.Sprintf("In %s, %s. The kubelet acts after %s in a row.%s", c.title(), evidence, words.Count(p.Settings.FailureThreshold, "failure"), kubeletSaid(miss)),
 		Remedy:  "Counts have no order, so they cannot tell how near it is to tripping. This samples the pod under its real traffic, and adds no load.",
 	}}
 }

@@ -94,7 +94,7 @@ func (c container) killedBy(p report.ProbeHistory, at time.Time) Finding {
 	case p.Role == targets.Startup, atOnce && notUpYet && !hasStartup:
 		f.Kind, f.Inferred, f.command = findings.KilledDuringStartup, p.Role != targets.Startup, probebench("run", " --clone")
 		f.Reason = fmt.Sprintf("has the real kubelet kill pod %s before it has started (%s)", c.Pod, c.restartsInWords(at))
-		f.Message += fmt.Sprintf(" It %s, and the app is sure to get only %d s to start. Either it needs longer, or it never answers this probe.",
+		f.Message += fmt.Sprintf(" It %s, and the kubelet may kill the app after %d s. Either it needs longer, or it never answers this probe.",
 			lo.Ternary(f.Inferred, "seems not to have passed yet", "had not passed yet"), p.Settings.StartBudgetSeconds())
 		f.Remedy = "This times the start on a copy that no probe kills, and sizes a startupProbe."
 	case atOnce && !hasStartup:

@@ -25,8 +25,8 @@ func TestRunGoesOnUntilItIsSettled(t *testing.T) {
 	}{
 		"a steady latency":       {func() *model { return newModel(taking(45 * time.Millisecond)) }, bench.Measure{}, 30 * time.Second, "", report.Pass},
 		"a trip":                 {func() *model { return newModel(after(6*time.Second, taking(2*time.Second))) }, bench.Measure{}, 30 * time.Second, "", report.Fail},
-		"one episode":            {onePause(1500 * time.Millisecond), bench.Measure{}, 3 * time.Minute, "probes missed in only 1 episode", report.Pass},
-		"up to a maximum":        {onePause(2 * time.Second), bench.Measure{MaxLength: time.Minute}, time.Minute, "probes missed in only 1 episode", report.Inconclusive},
+		"one episode":            {onePause(1500 * time.Millisecond), bench.Measure{}, 3 * time.Minute, "probes missed in only 1 burst", report.Pass},
+		"up to a maximum":        {onePause(2 * time.Second), bench.Measure{MaxLength: time.Minute}, time.Minute, "probes missed in only 1 burst", report.Inconclusive},
 		"a length is kept":       {onePause(2 * time.Second), bench.Measure{Length: 40 * time.Second}, 40 * time.Second, "", report.Inconclusive},
 		"few passes after a 429": {oneRefusal, bench.Measure{}, 65 * time.Second, "few probes have passed since a 429", report.Pass},
 		"a wait that varies":     {onePause(600 * time.Millisecond), bench.Measure{}, 3 * time.Minute, "waits have reached a third of the timeout", report.Pass},

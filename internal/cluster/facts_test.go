@@ -188,7 +188,7 @@ func TestEventsGoToTheirProbe(t *testing.T) {
 func TestWhichContainerAServiceLeadsTo(t *testing.T) {
 	t.Parallel()
 	const probe = "readinessProbe: {tcpSocket: {port: 1}}"
-	service := &corev1.Service{Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80}}}}
+	service := &corev1.Service{Spec: corev1.ServiceSpec{Selector: map[string]string{"app": "a"}, Ports: []corev1.ServicePort{{Port: 80}}}}
 	for containers, want := range map[string]string{
 		"{name: a}":                           "a",
 		"{name: a, " + probe + "}":            "",
@@ -197,7 +197,8 @@ func TestWhichContainerAServiceLeadsTo(t *testing.T) {
 		"{name: a}, {name: b, ports: [{containerPort: 80}]}":                "b",
 		"{name: a}, {name: istio-proxy, " + probe + "}":                     "a",
 	} {
-		if got := unprobedTarget(service, &podOf(t, "spec: {containers: ["+containers+"]}").Spec); got != want {
+		pod := podOf(t, "{metadata: {labels: {app: a}}, spec: {containers: ["+containers+"]}}")
+		if got := targets.UnguardedBy(service, &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}); got != want {
 			t.Errorf("%s: %q", containers, got)
 		}
 	}

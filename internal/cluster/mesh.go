@@ -25,8 +25,6 @@ const (
 	istioAmbient  = "ambient.istio.io/redirection"
 )
 
-var meshProxies = []string{"istio-proxy", "linkerd-proxy"}
-
 // originalOf returns the request that a probe had before Istio rewrote it.
 func originalOf(pod *corev1.PodSpec, probe targets.Probe) (targets.Request, bool) {
 	for _, container := range slices.Concat(pod.Containers, pod.InitContainers) {
@@ -60,7 +58,7 @@ func (w *Workload) probesOf(pod *corev1.PodSpec) []targets.Probe {
 
 // WithoutMesh leaves out the probes of a mesh's own proxy.
 func WithoutMesh(probes []targets.Probe) []targets.Probe {
-	return slices.DeleteFunc(slices.Clone(probes), func(probe targets.Probe) bool { return slices.Contains(meshProxies, probe.Container.Name) })
+	return slices.DeleteFunc(slices.Clone(probes), func(probe targets.Probe) bool { return targets.IsMeshProxy(probe.Container.Name) })
 }
 
 // rewrite is a probe as the kubelet sends it to Istio's agent, and the request that the agent then makes.
@@ -131,7 +129,7 @@ func (s throughSidecar) send(original targets.Request, attempt func(targets.Requ
 
 // acceptsForApp says that a mesh takes connections from other pods in the app's place, but not the kubelet's.
 func (p *Pod) acceptsForApp(probe targets.Probe) bool {
-	isProxy := func(c corev1.Container) bool { return slices.Contains(meshProxies, c.Name) }
+	isProxy := func(c corev1.Container) bool { return targets.IsMeshProxy(c.Name) }
 	rewritten := slices.ContainsFunc(p.rewrites(), func(r *rewrite) bool { return r.isOf(probe.Container.Name, probe.Request) })
 	return !rewritten && (p.pod.Annotations[istioAmbient] == "enabled" || slices.ContainsFunc(containersOf(p.pod), isProxy))
 }

@@ -1,18 +1,18 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/probebench/probebench/internal/cluster/kube"
 	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
 )
 
 // Survey is some live workloads, and what could not be read of them.
@@ -109,47 +109,20 @@ func slim(pod *corev1.Pod) *corev1.Pod {
 	return pod
 }
 
-// Exposed is a container that gets a Service's traffic, and has no readiness probe.
-type Exposed struct{ Workload, Namespace, Container, Service string }
-
-// Exposed lists such containers of the survey's workloads.
-func (s *Survey) Exposed(ctx context.Context) (all []Exposed) {
+// Unguarded lists the containers that get a Service's traffic and have no readiness probe.
+func (s *Survey) Unguarded(ctx context.Context) (all []targets.Unguarded) {
 	services, err := kube.List[corev1.Service](ctx, s.client, kube.Services, kube.Selector{})
 	s.noteUnread(report.EvidenceServices, err)
 	byNamespace := lo.GroupBy(services, func(service corev1.Service) string { return service.Namespace })
 	for _, w := range s.Workloads {
 		template := w.next()
+		kind, name, _ := strings.Cut(w.String(), "/")
 		for i := range byNamespace[w.client.Namespace] {
 			service := &byNamespace[w.client.Namespace][i]
-			if len(service.Spec.Selector) == 0 || service.Spec.PublishNotReadyAddresses || !labels.ValidatedSetSelector(service.Spec.Selector).Matches(labels.Set(template.Labels)) {
-				continue
-			}
-			if name := unprobedTarget(service, &template.Spec); name != "" {
-				all = append(all, Exposed{w.String(), w.client.Namespace, name, service.Name})
+			if container := targets.UnguardedBy(service, template); container != "" {
+				all = append(all, targets.Unguarded{Namespace: w.client.Namespace, Kind: kind, Workload: name, Container: container, Service: service.Name})
 			}
 		}
 	}
-	return lo.UniqBy(all, func(e Exposed) [3]string { return [3]string{e.Workload, e.Namespace, e.Container} })
-}
-
-// unprobedTarget names the container that a Service leads to, if no readiness probe guards it.
-// A port need not be declared, and one container's probe can check another's port.
-func unprobedTarget(service *corev1.Service, pod *corev1.PodSpec) string {
-	containers := slices.Concat(pod.Containers, pod.InitContainers)
-	declares := func(c corev1.Container) bool {
-		return slices.ContainsFunc(service.Spec.Ports, func(exposed corev1.ServicePort) bool {
-			target := cmp.Or(exposed.TargetPort, intstr.FromInt32(exposed.Port))
-			return slices.ContainsFunc(c.Ports, func(own corev1.ContainerPort) bool {
-				return target == intstr.FromInt32(own.ContainerPort) || target == intstr.FromString(own.Name)
-			})
-		})
-	}
-	hasProbe := func(c corev1.Container) bool { return c.ReadinessProbe != nil && !slices.Contains(meshProxies, c.Name) }
-	switch targeted := lo.Filter(containers, func(c corev1.Container, _ int) bool { return declares(c) }); {
-	case len(targeted) > 0 && !slices.ContainsFunc(targeted, hasProbe):
-		return targeted[0].Name
-	case !slices.ContainsFunc(containers, hasProbe):
-		return lo.FirstOrEmpty(containers).Name
-	}
-	return ""
+	return lo.UniqBy(all, func(u targets.Unguarded) targets.Unguarded { u.Service = ""; return u })
 }

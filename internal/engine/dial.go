@@ -6,8 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"net"
-	"net/netip"
-	"slices"
 	"syscall"
 
 	"github.com/probebench/probebench/internal/procfs"
@@ -27,7 +25,8 @@ func (c *Container) Dial(ctx context.Context, published string, port int, onlyCo
 		return conn, err
 	}
 	if _, seen := running.listening.Load(port); !seen {
-		if !listens(*running.process.Load(), port) {
+		reachable, onLoopback := listens(*running.process.Load(), port)
+		if running.loopback.Store(port, onLoopback && !reachable); !reachable {
 			return nil, refusal
 		}
 		running.listening.Store(port, true)
@@ -46,20 +45,23 @@ var refusal = &net.OpError{Op: "dial", Net: "tcp", Err: syscall.ECONNREFUSED}
 // forgetClosedPorts is kept out of the probes, since reading the sockets takes many milliseconds.
 func (i *instance) forgetClosedPorts(process string) {
 	for port := range i.listening.Range {
-		if !listens(process, port.(int)) {
+		if reachable, _ := listens(process, port.(int)); !reachable {
 			i.listening.Delete(port)
 		}
 	}
 }
 
-// listens leaves out loopback addresses, which the kubelet does not reach.
-func listens(process string, port int) bool {
-	return slices.ContainsFunc([]string{"tcp", "tcp6"}, func(name string) bool {
+// listens tells loopback addresses apart, since the kubelet does not reach those.
+func listens(process string, port int) (reachable, onLoopback bool) {
+	for _, name := range []string{"tcp", "tcp6"} {
 		table, _ := fs.ReadFile(root, "proc/"+process+"/net/"+name)
-		return slices.ContainsFunc(procfs.ParseSockets(string(table)).Listeners, func(l netip.AddrPort) bool {
-			return int(l.Port()) == port && !l.Addr().IsLoopback()
-		})
-	})
+		for _, l := range procfs.ParseSockets(string(table)).Listeners {
+			if int(l.Port()) == port {
+				reachable, onLoopback = reachable || !l.Addr().IsLoopback(), onLoopback || l.Addr().IsLoopback()
+			}
+		}
+	}
+	return reachable, onLoopback
 }
 
 // proxied is a connection whose end before any byte counts as a refusal. A TCP probe waits a moment for that.

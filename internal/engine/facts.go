@@ -20,8 +20,8 @@ type instance struct {
 	oomKilled atomic.Bool
 	// killed says that probebench sent it SIGKILL.
 	killed atomic.Bool
-	// listening has the ports on which it has been seen to listen.
-	listening sync.Map
+	// listening has the ports on which it has been seen to listen, and loopback says of each whether it listens only there.
+	listening, loopback sync.Map
 
 	mu sync.Mutex
 	// Throttling counts from before to latest.
@@ -87,6 +87,11 @@ func (c *Container) Facts(ctx context.Context) (facts report.PodContainer) {
 	running := c.latest.Load()
 	if running == nil {
 		return facts
+	}
+	for port, only := range running.loopback.Range {
+		if only.(bool) {
+			facts.LoopbackPorts = append(facts.LoopbackPorts, port.(int))
+		}
 	}
 	c.readInside(ctx, running)
 	// Some engines miss an OOM kill, and little else sends a container SIGKILL.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/samber/lo"
@@ -13,6 +14,7 @@ import (
 	"github.com/probebench/probebench/internal/cluster"
 	"github.com/probebench/probebench/internal/lint"
 	"github.com/probebench/probebench/report"
+	"github.com/probebench/probebench/targets"
 )
 
 // DefaultSince is the default of [Evidence.Since].
@@ -52,7 +54,7 @@ func (s Spec) Audit(ctx context.Context, console Console) (*report.Record, error
 	if err != nil {
 		return nil, err
 	}
-	e.addExposed(ctx)
+	e.addUnguarded(e.survey.Unguarded(ctx))
 	e.record.History = e.survey.History(ctx, options)
 	e.record.StartedAt, e.record.History.Context = e.record.History.ReadAt, s.Site.Connection.Context()
 	s.judge(e.record)
@@ -72,7 +74,12 @@ func (s Spec) Lint(ctx context.Context, console Console) (*report.Record, error)
 		if unread, found := lo.Find(e.survey.Unread, func(u report.Unread) bool { return u.Evidence == report.EvidenceWorkloads }); found {
 			return nil, errors.New(unread.Reason)
 		}
-		e.addExposed(ctx)
+		t.Unguarded = e.survey.Unguarded(ctx)
+	}
+	e.addUnguarded(t.Unguarded)
+	e.record.Findings = append(e.record.Findings, lo.Map(t.Unread, func(u targets.Unread, _ int) report.Finding { return lint.NotRead(u) })...)
+	if len(e.probes) == 0 && lo.EveryBy(t.Unread, func(u targets.Unread) bool { return u.HoldsNoProbe }) {
+		e.record.Findings = append(e.record.Findings, lint.NoProbe())
 	}
 	if e.pod != nil {
 		if e.record.Pod, err = e.pod.Describe(ctx); err != nil {
@@ -83,10 +90,13 @@ func (s Spec) Lint(ctx context.Context, console Console) (*report.Record, error)
 	return e.record, nil
 }
 
-func (e *prepared) addExposed(ctx context.Context) {
-	for _, exposed := range e.survey.Exposed(ctx) {
-		if t := e.Targets; t.Role == "" && (t.Container == "" || t.Container == exposed.Container) {
-			e.record.Findings = append(e.record.Findings, lint.NoReadinessProbe(exposed.Workload, exposed.Namespace, exposed.Container, exposed.Service))
+func (e *prepared) addUnguarded(all []targets.Unguarded) {
+	t, namespace := e.Targets, e.Site.Namespace
+	for _, u := range all {
+		isNamed := !t.FromFiles || (namespace == "" || u.Namespace == "" || u.Namespace == namespace) &&
+			(len(t.Names) == 0 || slices.ContainsFunc(t.Names, func(ref string) bool { return cluster.Names(ref, targets.Probe{Kind: u.Kind, Workload: u.Workload}) }))
+		if isNamed && t.Role == "" && (t.Container == "" || t.Container == u.Container) {
+			e.record.Findings = append(e.record.Findings, lint.NoReadinessProbe(u))
 		}
 	}
 }

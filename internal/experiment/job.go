@@ -53,7 +53,7 @@ func (s Spec) JobManifest(ctx context.Context, format report.Format, console Con
 		return nil, err
 	}
 	lo.ForEach(refusals, func(refusal string, _ int) { console.Warn(refusal) })
-	spec.Args = append(spec.Args, "--output="+string(format))
+	spec.Args = append(spec.Args, "--output="+string(format), "--details")
 	bundle, err := job.Prober(spec)
 	if err != nil {
 		return nil, err
@@ -84,7 +84,7 @@ func (e *prepared) jobSpec(ctx context.Context, followed bool) (spec job.Spec, r
 		spec.Name, spec.Life, spec.Args, inside.Baseline = job.UniqueName(e.workload()), job.ShortLife, append(spec.Args, "--"+RecordFlag), nil
 	}
 	inside.Site.InCluster, inside.Site.Image, inside.Site.Job, inside.Site.JobPod = false, "", spec.Name, needs.Pod
-	inside.Targets.Manifests = lo.Ternary(e.Targets.FromFiles, slices.Concat(e.declared, e.siblings), nil)
+	inside.Targets.Manifests, inside.Targets.Containers = lo.Ternary(e.Targets.FromFiles, slices.Concat(e.declared, e.siblings), nil), nil
 
 	var rulesErr, keyErr error
 	if spec.Rules, rulesErr = needs.Rules(); needs.LoadPods {

@@ -109,7 +109,7 @@ func (e *prepared) probesAtApp() []targets.Probe {
 // newRecord starts a record with what can be read from the probes' settings.
 // A command that sends them keeps only the errors, and a run the warning of what it puts to the test.
 func (e *prepared) newRecord(command report.Command) *report.Record {
-	record := &report.Record{SchemaVersion: report.SchemaVersion, ToolVersion: e.ToolVersion, Command: command}
+	record := &report.Record{SchemaVersion: report.SchemaVersion, ToolVersion: e.ToolVersion, Command: command, Propose: e.Targets.Propose}
 	// Validate has checked the gate.
 	record.Gate, _ = e.Gate.over(lo.Ternary(command == report.CommandRun, DefaultGate(), report.Gate{}))
 	if e.Load.arrivesAtRandom() {
@@ -119,6 +119,9 @@ func (e *prepared) newRecord(command report.Command) *report.Record {
 	for i, p := range e.probes {
 		probe := report.ProbeOf(p)
 		probe.Declared, probe.Fingerprint = &e.declared[i].Settings, e.declared[i].Request.Fingerprint()
+		if probe.Absent = !slices.Contains(p.Container.Roles, p.Role) && record.Propose; probe.Absent {
+			probe.Declared, found[i] = nil, nil
+		}
 		if uses[probe.ID]++; uses[probe.ID] > 1 {
 			probe.ID += "#" + strconv.Itoa(uses[probe.ID])
 		}

@@ -22,9 +22,16 @@ type Targets struct {
 	// Names are URLs, or workloads as TYPE/NAME.
 	Names []string
 	// FromFiles says that the workloads are those of Manifests, which has the probes of the files, and not live ones.
-	FromFiles           bool
-	Manifests           []targets.Probe
+	FromFiles bool
+	Manifests []targets.Probe
+	// These are the rest of what the files hold.
+	Containers          []targets.Probe     `json:",omitempty"`
+	Unguarded           []targets.Unguarded `json:"-"`
+	Unread              []targets.Unread    `json:"-"`
 	Selector, Container string
+	// Propose adds the probes that a container lacks, with a request for HealthPath if there is one.
+	Propose    bool   `json:",omitempty"`
+	HealthPath string `json:",omitempty"`
 	// Wide stands for every workload of the namespace, or of all with AllNamespaces. Only audit and lint take those.
 	Wide, AllNamespaces bool `json:"-"`
 	// Headers are set on HTTP probes.
@@ -63,7 +70,7 @@ func (t Targets) validate() error {
 		return errors.New("-l picks a live pod; beside -f, pick a workload with TYPE/NAME")
 	}
 	_, err := t.role()
-	return cmp.Or(err, lo.Ternary(t.isLive(), t.query().Validate(), nil))
+	return cmp.Or(err, t.validateProposal(), lo.Ternary(t.isLive(), t.query().Validate(), nil))
 }
 
 // selection is the probes that the targets name.
@@ -107,6 +114,11 @@ func (s Spec) selectProbes(ctx context.Context, toSend bool) (selected selection
 	selected.declared, selected.siblings = lo.FilterReject(all, func(p targets.Probe, _ int) bool {
 		return (t.Container == "" || p.Container.Name == t.Container) && (role == "" || p.Role == role)
 	})
+	if t.Propose && err == nil {
+		var absent []targets.Probe
+		absent, err = t.absentProbes(selected.declared, s.Site.Namespace)
+		selected.declared = append(selected.declared, absent...)
+	}
 	_, notANumber := strconv.Atoi(t.Container)
 	switch workloads := workloadsOf(selected.declared); {
 	case err != nil:
@@ -115,7 +127,7 @@ func (s Spec) selectProbes(ctx context.Context, toSend bool) (selected selection
 	case len(workloads) == 0 && len(all) > 0:
 		err = errors.New(words.Indented("no probe fits -c and --role. There are:", lo.Map(all, func(p targets.Probe, _ int) string { return p.ID() })))
 	case toSend && len(workloads) == 0:
-		err = errors.New("nothing to probe: no container there has a liveness, readiness or startup probe")
+		err = errors.New("nothing to probe: no container there has a liveness, readiness or startup probe; run --propose --health-path /path works them out")
 	case toSend && (len(workloads) > 1 && all[0].Kind != targets.KindURL || t.isLive() && selected.pod == nil):
 		err = errors.New(words.Indented("several workloads have probes; add one of these to pick it:", workloads))
 	case toSend && len(selected.declared) > mostProbes:
@@ -131,6 +143,9 @@ func (t Targets) pickFromFiles(namespace string) ([]targets.Probe, error) {
 		return (namespace == "" || p.Namespace == "" || p.Namespace == namespace) &&
 			(len(t.Names) == 0 || slices.ContainsFunc(t.Names, func(ref string) bool { return cluster.Names(ref, p) }))
 	})
+	if t.Propose {
+		return picked, nil
+	}
 	held := words.Indented(". They hold:", workloadsOf(t.Manifests))
 	for _, ref := range t.Names {
 		if !slices.ContainsFunc(picked, func(p targets.Probe) bool { return cluster.Names(ref, p) }) {

@@ -94,7 +94,7 @@ func Decide(conclusions []Conclusion, policy Policy) Decision {
 	// An error is the cause only of findings on its own probe, or on its workload as a whole.
 	causes := map[subject][]Conclusion{}
 	for _, c := range conclusions {
-		if whole := (subject{"", c.Workload, c.Namespace}); c.Severity == Error {
+		if whole := (subject{workload: c.Workload, namespace: c.Namespace}); c.Severity == Error {
 			causes[c.subject()] = append(causes[c.subject()], c)
 			causes[whole] = append(causes[whole], c)
 		}
@@ -113,14 +113,17 @@ func Decide(conclusions []Conclusion, policy Policy) Decision {
 	return d
 }
 
-// subject is what a conclusion is about: a probe, or else a workload, or else the run.
-type subject struct{ probe, workload, namespace string }
+// subject is what a conclusion is about: a probe, or else a workload or a file, or else the run.
+type subject struct{ probe, workload, namespace, place string }
 
 func (c Conclusion) subject() subject {
 	if c.Probe != "" {
 		return subject{probe: c.Probe}
 	}
-	return subject{"", c.Workload, c.Namespace}
+	if c.Kind == NotRead && c.Place != "" {
+		return subject{place: c.Place}
+	}
+	return subject{workload: c.Workload, namespace: c.Namespace}
 }
 
 // isSupersededBy says that an error is the cause of c, or a more severe finding of the same kind.

@@ -70,7 +70,7 @@ var (
 	ThinMargin = row(Kind{
 		ID: "thin-margin", Severity: Warning, Source: Samples, Section: late,
 		Summary:   "The probe passes with little time to spare.",
-		Detection: "`--headroom` × p99 exceeds the timeout, or `--headroom` × the start exceeds the time that the app is sure to get",
+		Detection: "`--headroom` × p99 exceeds the timeout, or `--headroom` × the start exceeds the least time that the app gets",
 		Remedy:    "Make the check cheaper, or raise the setting that the finding names",
 	})
 	SlowerThanBaseline = row(Kind{
@@ -88,7 +88,7 @@ var (
 	KilledDuringStartup = row(Kind{
 		ID: "killed-during-startup", Severity: Error, Source: Samples, Section: fails,
 		Summary:   "The kubelet kills the container before it has started.",
-		Detection: "The kubelet, replayed from the container's start, kills it at some phase. That includes an app that answers, and then stalls while it loads",
+		Detection: "The kubelet, replayed from the container's start, may kill it. That includes an app that answers, and then stalls while it loads",
 		Remedy:    "Take the recommended `startupProbe`",
 	})
 	FailsWhenIdle = row(Kind{
@@ -99,8 +99,8 @@ var (
 	})
 	FailsUnderLoad = row(Kind{
 		ID: "fails-under-load", Severity: Error, Source: Samples, Section: fails,
-		Summary:   "The probe is refused or answered with a failure under load.",
-		Detection: "It passes when idle, and is refused or answered with a failure under load",
+		Summary:   "Under load, the probe is refused or gets an error.",
+		Detection: "It passes when idle, and under load is refused or gets an error",
 		Remedy:    "If the load was served meanwhile, look at what the check depends on. Else keep the check out of load shedding and connection limits, and look for a crash",
 	})
 	HostRejected = row(Kind{
@@ -237,13 +237,13 @@ var (
 	})
 	NotRead = row(Kind{
 		ID: "not-read", Severity: Warning, Source: Environment, Section: readByAudit,
-		Summary: "Evidence is missing.", Verdict: "inconclusive",
-		Detection: "A source could not be read or says nothing of a workload, or what was read does not tell a probe's kill from a crash",
+		Summary: "Evidence is missing.", Verdict: "inconclusive; in `lint` a warning, unless no probe at all could be read",
+		Detection: "A source could not be read or says nothing of a workload, or what was read does not tell a probe's kill from a crash. In `lint`: a chart, values, a patch or a broken file, or input without any probe",
 		Remedy:    "The finding names the permission or flag",
 	})
 	InvalidProbe = row(Kind{
 		ID: "invalid-probe", Severity: Error, Source: Manifest, Section: readByLint,
-		Summary:   "The probe is not valid.",
+		Summary: "The probe is not valid.", Verdict: "error; warning for a key that is repeated with the same value",
 		Detection: "The API server would reject the probe, or drop a misspelt field",
 		Remedy:    "Correct it",
 	})
@@ -255,8 +255,8 @@ var (
 	})
 	ExecCannotFail = row(Kind{
 		ID: "exec-cannot-fail", Severity: Error, Source: Manifest, Blind: true, CheckedByRun: true, Section: readByLint,
-		Summary: "The command's exit status cannot report a hang.", Verdict: "error; warning for `cat FILE`",
-		Detection: "The exit status cannot report a hang: `true`, `… || true`, a bare `find -mmin`, `find -exec … ;`",
+		Summary: "The command's exit status cannot report a hang.", Verdict: "error; warning for the second kind",
+		Detection: "The exit status cannot report a hang: `true`, `… || true`, a bare `find -mmin`, `find -exec … ;`. Or it passes on a hung process or an error reply: `cat FILE` as liveness, `pgrep`, `curl` without `-f`, `redis-cli ping`",
 		Remedy:    "Use a command that can fail. For a heartbeat file, the finding shows one",
 	})
 	ExecNeedsShell = row(Kind{
@@ -267,20 +267,26 @@ var (
 	})
 	RestartBeforeUnready = row(Kind{
 		ID: "restart-before-unready", Severity: Warning, Source: Manifest, Section: readByLint,
-		Summary:   "Liveness trips no later than readiness.",
+		Summary:   "Liveness restarts the container no later than readiness takes it out of service.",
 		Detection: "Liveness sends the check of readiness, and trips no later",
 		Remedy:    "Raise the threshold of liveness",
+	})
+	SingleMissRestarts = row(Kind{
+		ID: "single-miss-restarts", Severity: Warning, Source: Manifest, Section: readByLint,
+		Summary:   "One miss restarts the container.",
+		Detection: "A liveness probe has `failureThreshold: 1`",
+		Remedy:    "Allow 3 failures or more",
 	})
 	NoReadinessProbe = row(Kind{
 		ID: "no-readiness-probe", Severity: Warning, Source: Manifest, Section: readByLint,
 		Summary:   "A Service sends traffic to a container that has no readiness probe.",
-		Detection: "A Service selects a live workload, and the container with its target port has no readiness probe",
+		Detection: "A Service selects a workload, and the container with its target port has no readiness probe",
 		Remedy:    "Add a readiness probe",
 	})
 	StartupBudget = row(Kind{
 		ID: "startup-budget", Severity: Note, Source: Manifest, Section: readByLint,
 		Summary:   "No startup probe protects the start.",
-		Detection: "Liveness has no startup probe before it. The note gives the time that the app is sure to get",
+		Detection: "Liveness has no startup probe before it. The note gives the least time that the app gets",
 		Remedy:    "Time the start with `run … -- COMMAND`",
 	})
 	DefaultTimeout = row(Kind{

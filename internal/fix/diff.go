@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+	"github.com/samber/lo"
 
 	"github.com/probebench/probebench/targets"
 )
@@ -26,7 +27,7 @@ func diff(before, after *document) (string, error) {
 		oldFrom, nowFrom = oldTo, nowTo
 	}
 	oldMarks, nowMarks := before.landmarks(), after.landmarks()
-	for i := range min(len(oldMarks), len(nowMarks)) {
+	for i := range lo.Ternary(len(oldMarks) == len(nowMarks), len(oldMarks), 0) {
 		compareUpTo(oldMarks[i], nowMarks[i])
 	}
 	compareUpTo(len(old), len(now))

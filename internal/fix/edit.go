@@ -19,7 +19,9 @@ func insert(at int, text string) udiff.Edit { return udiff.Edit{Start: at, End: 
 var (
 	// scalarToken has the value as its group, after any anchor or tag.
 	scalarToken = regexp.MustCompile(`\A(?:[&!]\S*\s+)*([^\s,\]}]+)`)
-	keyAndColon = regexp.MustCompile(`\A["']?\w+["']?[ \t]*:`)
+	keyAndColon = regexp.MustCompile(`\A["']?[\w.-]+["']?[ \t]*:`)
+	// inlineValue is an empty value or an alias, after its colon.
+	inlineValue = regexp.MustCompile(`\A[ \t]+(\{[ \t]*\}|\[[ \t]*\]|""|''|~|null|\*\S+)`)
 	flowOpening = regexp.MustCompile(`\A(?:[&!]\S*\s+)*\{`)
 	flowMerge   = regexp.MustCompile(`<<\s*:\s*(\*[^\s,\]}]+|\[[^\]]*\])`)
 )
@@ -41,7 +43,7 @@ func (d *document) retime(s site, to targets.Settings) ([]udiff.Edit, error) {
 			return nil, fmt.Errorf("%s:%d: %s comes from the Template's parameter %s; set that to %d",
 				d.Name, field.Key.Line, change.key, field.Value.Written, change.value)
 		default:
-			edits = append(edits, d.replaceValue(field, change.value))
+			edits = append(edits, d.replaceValue(field, strconv.Itoa(change.value)))
 		}
 	}
 	switch {
@@ -64,12 +66,12 @@ func (d *document) token(node *manifest.Node) (start, end int) {
 	return node.Offset + match[2], node.Offset + match[3]
 }
 
-func (d *document) replaceValue(field manifest.Field, value int) udiff.Edit {
+func (d *document) replaceValue(field manifest.Field, value string) udiff.Edit {
 	if field.Value.Text == "" && field.Value.Offset == field.Key.Offset {
-		return insert(d.afterColon(field.Key), " "+strconv.Itoa(value))
+		return insert(d.afterColon(field.Key), " "+value)
 	}
 	start, end := d.token(field.Value)
-	return udiff.Edit{Start: start, End: end, New: strconv.Itoa(value)}
+	return udiff.Edit{Start: start, End: end, New: value}
 }
 
 func (d *document) afterColon(key *manifest.Node) int {
@@ -163,7 +165,7 @@ func (d *document) addStartup(s site, settings targets.Settings) (udiff.Edit, er
 		}
 		neighbour = s.container.Fields[own].Key
 	}
-	probe := d.startupProbe(s, settings, asWritten)
+	probe := d.wholeProbe(s, settings, asWritten)
 	if s.container.Flow {
 		return insert(neighbour.Offset, d.flowEntry(s, probe)+d.flowSeparator(neighbour.Offset, s.field.Key)), nil
 	}

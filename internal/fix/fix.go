@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/aymanbagabas/go-udiff"
+	"github.com/samber/lo"
 
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
@@ -31,7 +32,11 @@ type Result struct {
 // Apply gives the manifest's probes their recommended settings and leaves
 // every other byte as it is. It makes all of the changes or none.
 func Apply(name string, manifest []byte, record *report.Record) (Result, error) {
-	before, err := open(name, manifest)
+	original, err := open(name, manifest)
+	if err != nil {
+		return Result{}, err
+	}
+	before, added, err := original.withAbsent(record)
 	if err != nil {
 		return Result{}, err
 	}
@@ -42,14 +47,12 @@ func Apply(name string, manifest []byte, record *report.Record) (Result, error) 
 	result := Result{Fixed: manifest, Missing: missing}
 	goals := before.goals()
 	for _, adjustment := range adjustments {
-		if adjustment.done {
-			result.AlreadyFixed = append(result.AlreadyFixed, adjustment.id)
-			continue
-		}
-		result.Changed = append(result.Changed, adjustment.id)
-		if adjustment.adds {
+		list := lo.Ternary(adjustment.done && !slices.Contains(added, adjustment.id), &result.AlreadyFixed, &result.Changed)
+		switch *list = append(*list, adjustment.id); {
+		case adjustment.done:
+		case adjustment.adds:
 			goals[adjustment.site].startup = &adjustment.to
-		} else {
+		default:
 			goals[adjustment.site].settings = adjustment.to
 		}
 	}
@@ -82,10 +85,10 @@ func Apply(name string, manifest []byte, record *report.Record) (Result, error) 
 			result.Pinned = append(result.Pinned, site.ID())
 		}
 	}
-	if result.Diff, err = diff(before, after); err != nil {
+	if result.Diff, err = diff(original, after); err != nil {
 		return Result{}, err
 	}
-	result.Fixed, err = before.Encode(after.Text)
+	result.Fixed, err = original.Encode(after.Text)
 	return result, err
 }
 

@@ -16,63 +16,65 @@ import (
 	"github.com/probebench/probebench/targets"
 )
 
-// Patch writes the advice as a patch for kubectl patch and kustomize, under a
+// Patch writes the advice as a patch for kubectl patch, under a
 // comment that says how to apply it. It is a strategic merge patch with a
 // document for each workload. For a custom kind, whose container list such a
 // patch would replace, it is a JSON patch. It is empty where there is no advice.
 //
 // Advice that the manifest follows already is in it too: the cluster may not.
 func Patch(name string, data []byte, record *report.Record) ([]byte, error) {
-	doc, err := open(name, data)
+	doc, groups, err := planPatches(name, data, record)
 	if err != nil {
 		return nil, err
 	}
+	patches, err := lo.MapErr(groups, func(group []adjustment, _ int) (string, error) { return doc.patch(group, len(groups) == 1) })
+	if len(patches) > 1 {
+		patches[0] = "# For kubectl, save each document as a file of its own.\n" + patches[0]
+	}
+	return []byte(strings.Join(patches, "---\n")), err
+}
+
+// planPatches groups the advice by workload.
+func planPatches(name string, data []byte, record *report.Record) (doc *document, groups [][]adjustment, err error) {
+	var added []string
+	if doc, err = open(name, data); err == nil {
+		doc, added, err = doc.withAbsent(record)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
 	adjustments, _, err := plan(doc, record)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	for i, a := range adjustments {
+		adjustments[i].done = a.done && !slices.Contains(added, a.id)
 	}
 	if stop, err := planStop(doc, record); err == nil && stop.id != "" {
 		adjustments = append(adjustments, stop)
 	} else if err != nil && (len(adjustments) == 0 || !errors.Is(err, ErrNotFound)) {
-		return nil, err
+		return nil, nil, err
 	}
-	groups := lo.PartitionBy(adjustments, func(s adjustment) *manifest.Workload { return doc.sites[s.site].workload })
-	var patches []string
-	for _, group := range groups {
-		patch, err := doc.patch(group, len(groups) == 1)
-		if err != nil {
-			return nil, err
-		}
-		patches = append(patches, patch)
-	}
-	if len(patches) > 1 {
-		patches[0] = "# kustomize takes this file whole. For kubectl, save each document as a file of its own.\n" + patches[0]
-	}
-	return []byte(strings.Join(patches, "---\n")), nil
+	return doc, lo.PartitionBy(adjustments, func(s adjustment) *manifest.Workload { return doc.sites[s.site].workload }), nil
 }
 
 // patch is for the adjustments of one workload.
 func (d *document) patch(adjustments []adjustment, alone bool) (string, error) {
 	first := d.sites[adjustments[0].site]
+	patch, err := d.patchOf(adjustments, first.Workload, first.Namespace)
 	usage := fmt.Sprintf("# kubectl patch %s %q", strings.ToLower(first.Kind), first.Workload)
 	if first.Namespace != "" {
 		usage += fmt.Sprintf(" -n %q", first.Namespace)
 	}
-	var patch *yaml.Node
 	switch {
-	case slices.ContainsFunc(adjustments, func(s adjustment) bool { return d.sites[s.site].pod.Path == nil }):
-		return "", fmt.Errorf("%s: this %s keeps its pod templates in a list, which a patch cannot safely pick from; use the diff or --write",
-			first.Source, first.Kind)
+	case err != nil:
+		return "", err
+	case first.Kind == "Pod" || first.Kind == "Job":
+		usage = fmt.Sprintf("# A live %s's probes cannot be changed: use this with kustomize or kubectl patch --local.\n", first.Kind)
 	case first.workload.BuiltIn():
 		usage += " --patch-file FILE\n"
-		if first.Kind == "Pod" || first.Kind == "Job" {
-			usage = fmt.Sprintf("# A live %s's probes cannot be changed: use this with kustomize or kubectl patch --local.\n", first.Kind)
-		}
-		patch = d.mergePatch(adjustments)
 	case alone:
-		usage += fmt.Sprintf(" --type json --patch-file FILE\n# In kustomize, list it under patches with target: {kind: %q, name: %q}\n",
-			first.Kind, first.Workload)
-		patch = d.jsonPatch(adjustments)
+		usage += " --type json --patch-file FILE\n"
 	default:
 		return "", fmt.Errorf("%s: a merge patch would replace the container list of a %s, and a JSON patch can be for one workload only; "+
 			"run %s alone, or use the diff or --write", first.Source, first.Kind, first.Workload)
@@ -81,7 +83,27 @@ func (d *document) patch(adjustments []adjustment, alone bool) (string, error) {
 	return usage + body, err
 }
 
-func (d *document) mergePatch(adjustments []adjustment) *yaml.Node {
+func (d *document) patchOf(adjustments []adjustment, name, namespace string) (*yaml.Node, error) {
+	switch first := d.sites[adjustments[0].site]; {
+	case slices.ContainsFunc(adjustments, func(s adjustment) bool { return d.sites[s.site].pod.Path == nil }):
+		return nil, fmt.Errorf("%s: this %s keeps its pod templates in a list, which a patch cannot safely pick from; use the diff or --write",
+			first.Source, first.Kind)
+	case first.workload.BuiltIn():
+		return d.mergePatch(adjustments, name, namespace), nil
+	}
+	return d.jsonPatch(adjustments), nil
+}
+
+// added is the whole probe that an adjustment adds, if it adds one.
+func (d *document) added(a adjustment) (probe entry, adds bool) {
+	s := d.sites[a.site]
+	if !a.adds && !a.absent {
+		return probe, false
+	}
+	return entry{lo.Ternary(a.adds, targets.Startup, s.Role).Field(), d.wholeProbe(s, a.to, asApplied)}, true
+}
+
+func (d *document) mergePatch(adjustments []adjustment, name, namespace string) *yaml.Node {
 	var lists []entry
 	for _, ofList := range lo.PartitionBy(adjustments, func(s adjustment) string { return d.sites[s.site].list }) {
 		containers := sequence()
@@ -98,9 +120,9 @@ func (d *document) mergePatch(adjustments []adjustment) *yaml.Node {
 	for _, key := range slices.Backward(first.pod.Path[1:]) {
 		spec = mapping(entry{key, spec})
 	}
-	metadata := []entry{{"name", text(first.Workload)}}
-	if first.Namespace != "" {
-		metadata = append(metadata, entry{"namespace", text(first.Namespace)})
+	metadata := []entry{{"name", text(name)}}
+	if namespace != "" {
+		metadata = append(metadata, entry{"namespace", text(namespace)})
 	}
 	return mapping(
 		entry{"apiVersion", text(first.workload.APIVersion)}, entry{"kind", text(first.Kind)},
@@ -117,9 +139,9 @@ func (d *document) containerPatch(adjustments []adjustment) *yaml.Node {
 			}
 			continue
 		}
-		probe := entry{site.Role.Field(), mapping(settingEntries(changesAt(site, adjustment.from, adjustment.to))...)}
-		if adjustment.adds {
-			probe = entry{targets.Startup.Field(), d.startupProbe(site, adjustment.to, asApplied)}
+		probe, adds := d.added(adjustment)
+		if !adds {
+			probe = entry{site.Role.Field(), mapping(settingEntries(changesAt(site, adjustment.from, adjustment.to))...)}
 		}
 		if !slices.ContainsFunc(entries, func(e entry) bool { return e.key == probe.key }) {
 			entries = append(entries, probe)
@@ -158,8 +180,8 @@ func (d *document) jsonPatch(adjustments []adjustment) *yaml.Node {
 			}
 			continue
 		}
-		if adjustment.adds {
-			add("add", container+targets.Startup.Field(), d.startupProbe(site, adjustment.to, asApplied))
+		if probe, adds := d.added(adjustment); adds {
+			add("add", container+probe.key, probe.value)
 			continue
 		}
 		for _, change := range changesAt(site, adjustment.from, adjustment.to) {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
 )
@@ -19,6 +21,8 @@ type adjustment struct {
 	site     int
 	adds     bool
 	from, to targets.Settings
+	// absent says that the site is a probe which the container did not have in the run.
+	absent bool
 	// done says that the manifest follows the advice already.
 	done bool
 	// stop is set if the advice is on how the probe's container stops, and not on the probe.
@@ -104,8 +108,8 @@ func checkAgreement(doc *document, adjustments []adjustment) error {
 }
 
 func (p planner) adjustment(probe *report.Probe) (adjustment, error) {
-	s := adjustment{id: probe.ID, adds: probe.Action == report.Add, from: targets.DefaultSettings()}
-	declared := cmp.Or(probe.Declared, probe.Settings)
+	s := adjustment{id: probe.ID, adds: probe.Action == report.Add && !probe.Absent, absent: probe.Absent, from: targets.DefaultSettings()}
+	declared := lo.Ternary(probe.Absent, probe.Recommended, cmp.Or(probe.Declared, probe.Settings))
 	if probe.Recommended == nil || s.adds && probe.Role != targets.Startup || !s.adds && declared == nil {
 		return s, fmt.Errorf("the record's advice for %s is incomplete", probe.ID)
 	}

@@ -34,7 +34,8 @@ func TestTheStopIsWritten(t *testing.T) {
 		probed: grace + probed + "    lifecycle:\n      preStop:\n        sleep:\n          seconds: 5\n",
 		probed + "    lifecycle: {preStop: {sleep: {seconds: 1}}} # wait\n  terminationGracePeriodSeconds: 9\n": probed + "    lifecycle: {preStop: {sleep: {seconds: 5}}} # wait\n" + grace,
 		grace + probed + "    lifecycle:\n      stopSignal: SIGINT\n":                                           grace + probed + "    lifecycle:\n      stopSignal: SIGINT\n      preStop:\n        sleep:\n          seconds: 5\n",
-		grace + probed + "    lifecycle: {}\n":                                                                  grace + probed + `    lifecycle: {"preStop": {"sleep": {"seconds": 5}}}` + "\n",
+		grace + probed + "    lifecycle: {}\n":                                                                  grace + probed + "    lifecycle:\n      preStop:\n        sleep:\n          seconds: 5\n",
+		grace + probed + "    lifecycle: # none\n": grace + probed + "    lifecycle: # none\n      preStop:\n        sleep:\n          seconds: 5\n",
 	} {
 		for _, save := range savedAs {
 			wantFixed(t, save(stopHead+before), save(stopHead+after), rolledOut(t, save(stopHead+before)))
@@ -45,10 +46,8 @@ func TestTheStopIsWritten(t *testing.T) {
 func TestAStopThatIsSharedOrHasChangedIsRefused(t *testing.T) {
 	t.Parallel()
 	shared := stopHead + probed + "    lifecycle: &hook {preStop: {sleep: {seconds: 1}}}\n  - {name: other, lifecycle: *hook}\n"
-	for _, text := range []string{shared, stopHead + probed + "    lifecycle:\n"} {
-		if _, err := fix.Apply(name, []byte(text), rolledOut(t, text)); err == nil || !strings.Contains(err.Error(), "by hand") {
-			t.Errorf("%s: %v", text, err)
-		}
+	if _, err := fix.Apply(name, []byte(shared), rolledOut(t, shared)); err == nil || !strings.Contains(err.Error(), "by hand") {
+		t.Errorf("with a shared hook: %v", err)
 	}
 	if _, err := fix.Apply(name, []byte(shared), rolledOut(t, stopHead+probed)); err == nil || !strings.Contains(err.Error(), "changed since the run") {
 		t.Errorf("with another hook: %v", err)

@@ -38,6 +38,11 @@ func text(value string) *yaml.Node {
 	return node
 }
 
+// literal is text that is written as a block of lines.
+func literal(lines string) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: lines, Style: yaml.LiteralStyle}
+}
+
 func number(value int) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(value)}
 }
@@ -72,13 +77,20 @@ const (
 	asApplied parameterMode = false
 )
 
-// startupProbe has the handler of the liveness probe s. It states period and
-// threshold even at their defaults, since together they are the time to start.
-func (d *document) startupProbe(s site, settings targets.Settings, mode parameterMode) *yaml.Node {
+// wholeProbe has the handler of the probe s.
+func (d *document) wholeProbe(s site, settings targets.Settings, mode parameterMode) *yaml.Node {
+	return probeNode(d.handlerOf(s, mode), settings)
+}
+
+func (d *document) handlerOf(s site, mode parameterMode) entry {
+	key := string(s.Request.Handler)
+	return entry{key, d.copyOf(s.field.Value.Get(key), mode)}
+}
+
+// probeNode states period and threshold even at their defaults, since together they are the time to start or to trip.
+func probeNode(handler entry, settings targets.Settings) *yaml.Node {
 	unstated := targets.DefaultSettings()
 	unstated.PeriodSeconds, unstated.FailureThreshold = 0, 0
-	key := string(s.Request.Handler)
-	handler := entry{key, d.copyOf(s.field.Value.Get(key), mode)}
 	return mapping(slices.Insert(settingEntries(changes(unstated, settings)), 0, handler)...)
 }
 

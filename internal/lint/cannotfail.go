@@ -19,6 +19,8 @@ type blindness int
 const (
 	// mayFail is also the answer for whatever is not understood.
 	mayFail blindness = iota
+	// partlyBlind can fail, but passes on a hung process or on an error reply.
+	partlyBlind
 	existenceOnly
 	ignoresMatches
 	alwaysSucceeds
@@ -30,6 +32,9 @@ type reading struct {
 	// why is the start of a sentence. It names no more of the command than a program and a file.
 	why       string
 	heartbeat heartbeat
+	// These are for one that is partly blind.
+	remedy          string
+	seesOnlyProcess bool
 }
 
 // heartbeat is a file that a command looks at.
@@ -44,9 +49,12 @@ func execCannotFail(p subject) *findings.Conclusion {
 		return nil
 	}
 	read := readCommand(p.Request.Command, 0)
-	// That a file has appeared is all that a startup probe needs to know.
-	if read.blindness == mayFail || read.blindness == existenceOnly && p.Role == targets.Startup {
+	switch {
+	// An app can say that it has started, or is ready, by making a file.
+	case read.blindness == mayFail, read.blindness == existenceOnly && p.Role != targets.Liveness, read.seesOnlyProcess && p.Role == targets.Startup:
 		return nil
+	case read.blindness == partlyBlind:
+		return &findings.Conclusion{Kind: findings.ExecCannotFail, Severity: findings.Warning, Message: read.why + ".", Remedy: read.remedy}
 	}
 	finding := &findings.Conclusion{
 		Kind:    findings.ExecCannotFail,
@@ -136,6 +144,8 @@ func readCommand(argv []string, nesting int) reading {
 		if len(args) == 2 && slices.Contains([]string{"-e", "-f", "-d", "-r"}, args[0]) {
 			return readLookAt("test", args)
 		}
+	default:
+		return readClient(program, args)
 	}
 	return reading{}
 }

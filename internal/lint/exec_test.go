@@ -21,7 +21,7 @@ func execRequest(command ...string) targets.Request {
 }
 
 func checkCommand(command []string) []report.Finding {
-	return slices.Concat(lint.Check([]targets.Probe{{Role: targets.Readiness, Settings: targets.DefaultSettings(), Request: execRequest(command...)}})...)
+	return slices.Concat(lint.Check([]targets.Probe{{Kind: targets.KindURL, Role: targets.Liveness, Settings: targets.DefaultSettings(), Request: execRequest(command...)}})...)
 }
 
 func sh(script string) []string { return []string{"/bin/sh", "-c", script} }
@@ -78,6 +78,19 @@ func TestExecRules(t *testing.T) {
 			if strings.Join(got, " ") != want {
 				t.Errorf("%q: got %q, want %q", command, got, want)
 			}
+		}
+	}
+}
+
+func TestChecksThatPassOnAHangOrAnError(t *testing.T) {
+	t.Parallel()
+	for script, warned := range map[string]bool{
+		"pgrep -f $NAME": true, "ps aux | grep -v grep | grep app": true, "kill -0 1": true, "curl -s localhost/health || exit 1": true, "redis-cli -h a ping": true,
+		"curl -fsS localhost": false, "curl -s localhost | grep ok": false, "redis-cli -e ping": false, "redis-cli ping | grep PONG": false,
+		"pgrep app && app check": false, "pgrep app || app check": false, "curl $FLAGS localhost": false,
+	} {
+		if found := checkCommand(sh(script)); (len(found) == 1 && found[0].Severity == report.SeverityWarning) != warned {
+			t.Errorf("%s: got %+v", script, found)
 		}
 	}
 }

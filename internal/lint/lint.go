@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/probebench/probebench/internal/findings"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
@@ -41,7 +43,7 @@ type subject struct {
 // rules return nil where they have nothing to say.
 var rules = []func(subject) *findings.Conclusion{
 	unknownPortName, execNeedsShell, execCannotFail,
-	restartBeforeUnready, tcpLiveness, startupBudget, defaultTimeout, timeoutExceedsPeriod, preStop,
+	restartBeforeUnready, singleMiss, tcpLiveness, startupBudget, defaultTimeout, timeoutExceedsPeriod, preStop,
 }
 
 func check(probe subject) (found []report.Finding) {
@@ -54,6 +56,12 @@ func check(probe subject) (found []report.Finding) {
 	}
 	for _, problem := range probe.Problems {
 		add(invalidProbe(problem), problem.Source)
+	}
+	for _, repeat := range probe.Repeats {
+		add(findings.Conclusion{
+			Kind: findings.InvalidProbe, Severity: findings.Warning, Message: repeat.Message + ".",
+			Remedy: "Remove one. The probe is the same either way, but strict validation rejects the file.",
+		}, repeat.Source)
 	}
 	for _, rule := range rules {
 		// What an invalid probe's settings are is not known yet.
@@ -84,7 +92,7 @@ func endOfSentence(text string) string {
 }
 
 func unknownPortName(p subject) *findings.Conclusion {
-	if p.Request.PortName == "" || p.Request.Port != 0 {
+	if p.Request.PortName == "" || p.Request.Port != 0 || p.Partial {
 		return nil
 	}
 	return &findings.Conclusion{
@@ -109,10 +117,27 @@ func neverCounted(role targets.Role) string {
 }
 
 // NoReadinessProbe is the finding on a container that gets a Service's traffic and has no such probe.
-func NoReadinessProbe(workload, namespace, container, service string) report.Finding {
+func NoReadinessProbe(u targets.Unguarded) report.Finding {
 	return report.Finding{
-		ID: report.NoReadinessProbe, Workload: workload, Namespace: namespace, Severity: report.SeverityWarning, Basis: report.Observed,
-		Message: fmt.Sprintf("Service %s sends traffic to container %s, which has no readiness probe. It gets requests before it listens, and while it cannot serve them.", service, container),
-		Remedy:  "Add a readinessProbe that passes once the app can serve.",
+		ID: report.NoReadinessProbe, Workload: strings.ToLower(u.Kind) + "/" + u.Workload, Namespace: u.Namespace, Source: u.Source.String(),
+		Severity: report.SeverityWarning, Basis: report.Observed,
+		Message: fmt.Sprintf("Service %s sends traffic to container %s, which has no readiness probe. It gets requests before it listens, and while it cannot serve them.", u.Service, u.Container),
+		Remedy:  "Add a readinessProbe that passes once the app can serve. run --propose works one out.",
+	}
+}
+
+// NotRead is the finding on a place that was not linted.
+func NotRead(u targets.Unread) report.Finding {
+	return report.Finding{
+		ID: report.NotRead, Source: u.Source.String(), Basis: report.Observed, Message: u.Reason, Remedy: cmp.Or(u.Remedy, "Correct the file."),
+		Severity: lo.If(u.Broken, report.SeverityError).ElseIf(u.HoldsNoProbe, report.SeverityNote).Else(report.SeverityWarning),
+	}
+}
+
+// NoProbe is the finding on input that has none, so that a clean result is not taken for a check.
+func NoProbe() report.Finding {
+	return report.Finding{
+		ID: report.NotRead, Severity: report.SeverityWarning, Basis: report.Observed,
+		Message: "No container there has a probe, so nothing was checked.", Remedy: "If the app should have probes, run --propose --health-path /path works them out.",
 	}
 }

@@ -87,6 +87,9 @@ func (r scriptReader) statement(statement *syntax.Stmt) reading {
 	case *syntax.CallExpr:
 		return r.call(command)
 	case *syntax.BinaryCmd:
+		if searchesProcesses(statement) {
+			return seesOnlyProcess("A search of the list of processes")
+		}
 		return r.pair(command)
 	case *syntax.IfClause:
 		return r.branches(command)
@@ -132,12 +135,12 @@ func (r scriptReader) pair(command *syntax.BinaryCmd) reading {
 		return both(first, second)
 	case syntax.OrStmt:
 		if second.blindness == alwaysSucceeds && !mayLeave(command.X) {
-			return reading{alwaysSucceeds, "What follows || turns every failure into a success", first.heartbeat}
+			return reading{blindness: alwaysSucceeds, why: "What follows || turns every failure into a success", heartbeat: first.heartbeat}
 		}
 		return unlessGuard(first, command.Y)
 	default:
 		if !r.strict && passesAnyInput(command.Y) {
-			return reading{alwaysSucceeds, "A pipe has the status of its last program, which here succeeds on any input", first.heartbeat}
+			return reading{blindness: alwaysSucceeds, why: "A pipe has the status of its last program, which here succeeds on any input", heartbeat: first.heartbeat}
 		}
 		return reading{}
 	}
@@ -160,7 +163,7 @@ func (r scriptReader) branches(clause *syntax.IfClause) reading {
 	condition := r.sequence(clause.Cond)
 	if then.blindness == alwaysSucceeds && !slices.ContainsFunc(clause.Cond, mayLeave) &&
 		(clause.Else == nil || r.branches(clause.Else).blindness == alwaysSucceeds) {
-		return reading{alwaysSucceeds, "Every branch of the command's if succeeds", condition.heartbeat}
+		return reading{blindness: alwaysSucceeds, why: "Every branch of the command's if succeeds", heartbeat: condition.heartbeat}
 	}
 	if clause.Else != nil {
 		condition = unlessGuard(condition, slices.Concat(clause.Else.Cond, clause.Else.Then)...)
@@ -175,7 +178,7 @@ func unlessGuard(read reading, onFailure ...*syntax.Stmt) reading {
 		call, ok := statement.Cmd.(*syntax.CallExpr)
 		return !ok || len(call.Args) == 0 || !slices.Contains([]string{"exit", "false", "echo"}, call.Args[0].Lit())
 	})
-	if checks && read.blindness == existenceOnly {
+	if checks && read.blindness <= existenceOnly {
 		return reading{}
 	}
 	return read

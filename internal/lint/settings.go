@@ -20,7 +20,7 @@ func restartBeforeUnready(p subject) *findings.Conclusion {
 	threshold := 1 + (ready.DetectSeconds()+live.PeriodSeconds-1)/live.PeriodSeconds
 	return &findings.Conclusion{
 		Kind: findings.RestartBeforeUnready,
-		Message: fmt.Sprintf("Liveness sends the same check as readiness and trips no later (within %d s of a hang, against %d s), "+
+		Message: fmt.Sprintf("Liveness sends the same check as readiness and acts no later (within %d s of a hang, against %d s), "+
 			"so a busy container is restarted before taking it out of service can relieve it.",
 			live.DetectSeconds(), ready.DetectSeconds()),
 		Remedy:  "Let liveness wait longer than readiness, or give it a cheaper check that only a restart can mend.",
@@ -30,6 +30,17 @@ func restartBeforeUnready(p subject) *findings.Conclusion {
 
 func sameCheck(a, b targets.Request) bool {
 	return a.Fingerprint() == b.Fingerprint() && slices.Equal(a.Headers, b.Headers) && (a.Port != 0 || a.Handler == targets.Exec)
+}
+
+func singleMiss(p subject) *findings.Conclusion {
+	if p.Role != targets.Liveness || p.Settings.FailureThreshold != 1 {
+		return nil
+	}
+	return &findings.Conclusion{
+		Kind:    findings.SingleMissRestarts,
+		Message: "With failureThreshold: 1, one slow or failed check restarts the container. A garbage collection or a busy node is enough.",
+		Remedy:  "Allow 3 failures or more. If a hang must be noticed as soon, shorten the period.",
+	}
 }
 
 func tcpLiveness(p subject) *findings.Conclusion {
@@ -49,7 +60,7 @@ func startupBudget(p subject) *findings.Conclusion {
 	}
 	return &findings.Conclusion{
 		Kind: findings.StartupBudget,
-		Message: fmt.Sprintf("With no startup probe, the app is sure to get only %d s to start before liveness restarts it.",
+		Message: fmt.Sprintf("With no startup probe, liveness may restart an app that needs more than %d s to start.",
 			p.Settings.StartBudgetSeconds()),
 		Remedy: "If a start can take longer, add a startupProbe. To time one, give probebench run the app's command after --, or --clone.",
 	}
@@ -74,7 +85,7 @@ func timeoutExceedsPeriod(p subject) *findings.Conclusion {
 	return &findings.Conclusion{
 		Kind: findings.TimeoutExceedsPeriod,
 		Message: fmt.Sprintf("The timeout (%d s) is longer than the period (%d s). Checks never overlap, "+
-			"so on a hung app the timeout sets the pace and the probe takes up to %d s to trip.",
+			"so on a hung app the timeout sets the pace and the probe takes up to %d s to notice.",
 			p.Settings.TimeoutSeconds, p.Settings.PeriodSeconds, p.Settings.DetectSeconds()),
 		Remedy: "If that is too long, lower timeoutSeconds or failureThreshold.",
 	}

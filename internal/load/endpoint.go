@@ -35,7 +35,7 @@ type Endpoint struct {
 	// These replace the load's own.
 	Method  string           `json:",omitempty"`
 	Headers []targets.Header `json:",omitempty"`
-	Body    []byte           `json:",omitempty"`
+	Body    []byte           `json:",omitzero"`
 	// Requests, if there are any, are sent in turn in place of Path.
 	Requests []requests.Request `json:",omitempty"`
 }

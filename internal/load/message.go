@@ -49,7 +49,7 @@ func (c Config) requestOf(e Endpoint) requests.Request {
 	if r.Method == "" && len(r.Body) == 0 && e.isHTTP() && c.has(func(other Endpoint) bool { return other.Method != "" }) {
 		r.Method = http.MethodGet
 	}
-	if onlyReads := (r.Method == http.MethodGet || r.Method == http.MethodHead) && !strings.EqualFold(r.Method, c.Method); len(r.Body) == 0 && !onlyReads {
+	if onlyReads := (r.Method == http.MethodGet || r.Method == http.MethodHead) && !strings.EqualFold(r.Method, c.Method); r.Body == nil && !onlyReads {
 		r.Body = c.Body
 	}
 	r.Method = cmp.Or(r.Method, lo.Ternary(len(r.Body) > 0, http.MethodPost, http.MethodGet))

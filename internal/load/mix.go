@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -127,24 +128,22 @@ func (m *mix) pick(number int64, draw *vary.Draw) call {
 	return t.calls[(number/length*t.of+t.nth)%int64(len(t.calls))]
 }
 
-// interleave lists each index as often as its weight, spread as evenly as can be.
-func interleave(weights []int) []int {
-	total := 0
-	for _, weight := range weights {
-		total += weight
+// interleave lists each index as often as its count, spread evenly. Each comes
+// once near the start, since a rare request is often the heavy one.
+func interleave(counts []int) []int {
+	type place struct {
+		index int
+		at    float64
 	}
-	order := make([]int, total)
-	credit := make([]int, len(weights))
-	for turn := range order {
-		next := 0
-		for i, weight := range weights {
-			credit[i] += weight
-			if credit[i] > credit[next] {
-				next = i
-			}
+	var places []place
+	total := float64(lo.Sum(counts))
+	for i, count := range counts {
+		for j := range count {
+			places = append(places, place{i, (float64(j) + 0.5) / float64(count)})
 		}
-		credit[next] -= total
-		order[turn] = next
+		first := &places[len(places)-count]
+		first.at = min(first.at, 2*float64(i+1)/total)
 	}
-	return order
+	slices.SortStableFunc(places, func(a, b place) int { return cmp.Compare(a.at, b.at) })
+	return lo.Map(places, func(p place, _ int) int { return p.index })
 }

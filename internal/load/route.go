@@ -2,10 +2,8 @@ package load
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/samber/lo"
 
@@ -56,25 +54,15 @@ func (c Config) Routes() []report.LoadTarget {
 // eachMessage prepares an endpoint's requests in the order in which they are sent. Each route's
 // are shuffled and spread evenly, so that a short run has the mix of the whole file.
 func (c Config) eachMessage(e Endpoint, routes []route, use func(route int, m *message) error) error {
-	type turn struct {
-		route, request int
-		at             float64
-	}
-	var turns []turn
 	random := rand.New(rand.NewPCG(uint64(c.ValueSeed), 0))
-	for i, r := range routes {
-		for j, request := range random.Perm(len(r.requests)) {
-			turns = append(turns, turn{i, request, (float64(j) + 0.5) / float64(len(r.requests))})
-		}
-	}
-	slices.SortStableFunc(turns, func(a, b turn) int { return cmp.Compare(a.at, b.at) })
-	for _, t := range turns {
-		m, err := c.prepare(e, routes[t.route].requests[t.request])
-		if err == nil {
-			err = use(t.route, m)
+	orders := lo.Map(routes, func(r route, _ int) []int { return random.Perm(len(r.requests)) })
+	for _, i := range interleave(lo.Map(orders, func(order []int, _ int) int { return len(order) })) {
+		m, err := c.prepare(e, routes[i].requests[orders[i][0]])
+		if orders[i] = orders[i][1:]; err == nil {
+			err = use(i, m)
 		}
 		if err != nil {
-			return fmt.Errorf("load %s: %w", routes[t.route].URL, err)
+			return fmt.Errorf("load %s: %w", routes[i].URL, err)
 		}
 	}
 	return nil

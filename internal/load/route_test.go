@@ -85,6 +85,13 @@ func TestAShortRunHasTheMixOfASortedFile(t *testing.T) {
 	}
 }
 
+func TestARareRouteComesEarly(t *testing.T) {
+	t.Parallel()
+	if got := received(t, withTargets(t, Config{}, "999=/common", "/rare"), 10); lo.Count(got, "GET /rare") != 1 {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestWhatNoRouteWouldGetIsRefused(t *testing.T) {
 	t.Parallel()
 	for want, config := range map[string]Config{

@@ -19,11 +19,14 @@ const (
 	nodeWeight = 16
 )
 
+// HowToRender ends a message about a chart's template.
+const HowToRender = "give its chart to --chart, or pipe helm template to -f -"
+
 var (
 	// ErrLimit marks a file that is past one of the limits.
 	ErrLimit = errors.New("over the limit")
 	// ErrUnrendered marks a file that has yet to go through a template engine.
-	ErrUnrendered = errors.New("this is an unrendered Helm template; render it first: helm template CHART | probebench lint -f -")
+	ErrUnrendered = errors.New("this is an unrendered Helm template; " + HowToRender)
 
 	errTooDeep  = fmt.Errorf("nesting is %w of %d levels", ErrLimit, maxDepth)
 	errExpanded = fmt.Errorf("what aliases and parameters expand to is %w of %d MiB", ErrLimit, maxExpansion>>20)

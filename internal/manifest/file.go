@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -78,4 +79,25 @@ func (f *File) Resembles() bool {
 	text := bytes.ToLower(f.Text)
 	return slices.ContainsFunc([]string{"apiversion", "containers", "nessprobe", "startupprobe"},
 		func(word string) bool { return bytes.Contains(text, []byte(word)) })
+}
+
+// Kustomizations are the names that kustomize looks for in a folder.
+var Kustomizations = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
+
+// Root reads a file that is one mapping, such as a chart's values. It is nil for an empty one.
+func (f *File) Root() (root *Node, err error) {
+	strict := *f
+	strict.Strict = true
+	for document, err := range strict.Documents() {
+		switch {
+		case err != nil:
+			return nil, err
+		case document.Is(Null):
+		case root != nil || !document.Is(Map):
+			return nil, f.errorAt(document.Line, errors.New(`the file must be one document of "key: value" lines`))
+		default:
+			root = document
+		}
+	}
+	return root, nil
 }

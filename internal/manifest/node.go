@@ -4,6 +4,7 @@ package manifest
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -53,6 +54,8 @@ type Field struct {
 	Merged bool
 	// Replaces is the line of an earlier entry with the same key, which is lost.
 	Replaces int
+	// Repeats says that the lost entry had the same value.
+	Repeats bool
 }
 
 // Is reports whether the value has that type. An absent value is Null.
@@ -122,6 +125,11 @@ func (n *Node) Int32() (int32, bool) {
 	return int32(value), true
 }
 
+func (n *Node) equals(other *Node) bool {
+	return n.Kind == other.Kind && n.Text == other.Text && slices.EqualFunc(n.Items, other.Items, (*Node).equals) &&
+		slices.EqualFunc(n.Fields, other.Fields, func(a, b Field) bool { return a.Key.Text == b.Key.Text && a.Value.equals(b.Value) })
+}
+
 // mapping collects entries the way kubectl does: of two with the same key the
 // later one wins, also where that one is merged in.
 type mapping struct {
@@ -140,7 +148,7 @@ func (m *mapping) set(field Field) {
 		return
 	}
 	if earlier := m.fields[at]; !earlier.Merged {
-		field.Replaces = earlier.Key.Line
+		field.Replaces, field.Repeats = earlier.Key.Line, (earlier.Replaces == 0 || earlier.Repeats) && earlier.Value.equals(field.Value)
 	}
 	m.fields[at] = field
 }

@@ -23,6 +23,8 @@ type Pod struct {
 	Spec *Node
 	// Path leads from the object to Spec, and is nil where it would pass through a list.
 	Path []string
+	// Labels are those of the pod, or nil.
+	Labels *Node
 }
 
 // The keys under which a pod spec lists containers.
@@ -132,7 +134,7 @@ var kindName = regexp.MustCompile(`^[A-Z][A-Za-z0-9]*$`)
 
 func (s *finder) workload(object *Node, workload Workload) error {
 	for _, key := range []string{"spec", "template"} {
-		workload.Pods = append(workload.Pods, podsIn(object.Get(key), []string{key})...)
+		workload.Pods = append(workload.Pods, podsIn(object.Get(key), object, []string{key})...)
 	}
 	if len(workload.Pods) == 0 {
 		return nil
@@ -157,19 +159,19 @@ func (s *finder) workload(object *Node, workload Workload) error {
 const listStep = "[]"
 
 // podsIn goes by shape, so that it finds the pod templates of custom kinds too.
-func podsIn(node *Node, path []string) []Pod {
+func podsIn(node, parent *Node, path []string) (pods []Pod) {
 	if isPodSpec(node, path) {
-		if slices.Contains(path, listStep) {
-			return []Pod{{Spec: node}}
+		pod := Pod{Spec: node, Labels: parent.Get("metadata", "labels")}
+		if !slices.Contains(path, listStep) {
+			pod.Path = slices.Clone(path)
 		}
-		return []Pod{{Spec: node, Path: slices.Clone(path)}}
+		pods = []Pod{pod}
 	}
-	var pods []Pod
 	for _, field := range node.Entries() {
-		pods = append(pods, podsIn(field.Value, append(path, field.Key.Text))...)
+		pods = append(pods, podsIn(field.Value, node, append(path, field.Key.Text))...)
 	}
 	for _, item := range node.Elements() {
-		pods = append(pods, podsIn(item, append(path, listStep))...)
+		pods = append(pods, podsIn(item, node, append(path, listStep))...)
 	}
 	return pods
 }
@@ -179,8 +181,8 @@ func isPodSpec(node *Node, path []string) bool {
 	if !containers.Is(List) && !containers.Get("image").Is(String) && !node.Get(InitContainers).Is(List) {
 		return false
 	}
-	// Policies and chart values list containers too, but not under such a key.
-	return len(path) == 1 || slices.ContainsFunc(path, func(key string) bool {
-		return strings.HasSuffix(strings.ToLower(key), "template") || strings.EqualFold(key, "podSpec")
+	// Policies, schemas and a chart's values list containers too, in ways of their own.
+	return (len(path) == 1 || !containers.Is(Map)) && !slices.ContainsFunc(path, func(key string) bool {
+		return slices.Contains([]string{"values", "valuesObject", "rules", "pattern", "parameters", "schema", "validation"}, key)
 	})
 }

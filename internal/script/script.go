@@ -29,6 +29,8 @@ func Headers(ctx context.Context, line string, environment launch.Environment) (
 		name, value, _ := strings.Cut(strings.TrimSpace(printed), ":")
 		switch header := (targets.Header{Name: name, Value: strings.TrimSpace(value)}); {
 		case strings.TrimSpace(printed) == "":
+		case strings.EqualFold(header.Value, "Bearer"):
+			return nil, fmt.Errorf("line %d of its output has no token after Bearer", i+1)
 		case header.Value == "" || header.Validate() != nil:
 			return nil, fmt.Errorf(`line %d of its output is not "Name: value"`, i+1)
 		default:

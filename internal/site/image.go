@@ -46,6 +46,9 @@ func newImage(s *local, o Options, container targets.Container, env environment)
 			s.missing = append(s.missing, "the volume at "+path)
 		}
 	}
+	if spec.Restricted {
+		s.missing = append(s.missing, "the restrictions of its securityContext")
+	}
 	for _, name := range spec.Neighbours {
 		s.missing = append(s.missing, "container "+name)
 	}

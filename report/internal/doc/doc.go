@@ -10,6 +10,8 @@ type Document struct {
 	Verdict Span
 	Summary string
 	Blocks  []Block
+	// Repeat has a terminal end with the verdict again.
+	Repeat bool
 	// Footer is left out in a terminal.
 	Footer string
 }
@@ -91,6 +93,9 @@ func (t *Table) Add(tone Tone, cells ...string) {
 // Code is text to paste. Its lines are never wrapped.
 type Code struct{ Language, Text string }
 
+// Command is a line to type, which only a terminal shows. It is never wrapped.
+type Command string
+
 // Bars is a histogram.
 type Bars struct {
 	Title string
@@ -135,6 +140,7 @@ func (List) block()    {}
 func (Facts) block()   {}
 func (Table) block()   {}
 func (Code) block()    {}
+func (Command) block() {}
 func (Bars) block()    {}
 func (Grid) block()    {}
 func (Beside) block()  {}

@@ -18,8 +18,11 @@ var sgr = map[Tone]string{Good: "32", Bad: "31", Unsure: "33", Quiet: "2", stron
 // Terminal lays the document out in 80 columns. Only code can be wider.
 func (d Document) Terminal(color bool) string {
 	t := terminal{color: color}
-	t.hanging(t.badge(d.Verdict), Width(d.Verdict.Text)+gutter, Span{d.Summary, strong})
-	t.blocks(d.Blocks)
+	verdict := func() { t.hanging(t.badge(d.Verdict), Width(d.Verdict.Text)+gutter, Span{d.Summary, strong}) }
+	verdict()
+	if t.blocks(d.Blocks); d.Repeat {
+		t.apart(verdict)
+	}
 	return t.out.String()
 }
 
@@ -69,6 +72,8 @@ func (t *terminal) blocks(blocks []Block) {
 		switch b := block.(type) {
 		case Span:
 			t.hanging("", 0, b)
+		case Command:
+			t.line(Line(string(b)))
 		case List:
 			for _, item := range b {
 				t.hanging("- ", 2, Span{Text: item})
