@@ -241,6 +241,7 @@ func FuzzRead(f *testing.F) {
 		for _, format := range Formats() {
 			render(t, r, format)
 		}
+		renderAs(t, r, Style{Brief: true})
 		saved := render(t, r, JSON)
 		if again := render(t, mustRead(t, saved), JSON); again != saved {
 			t.Errorf("saving twice differs:\n%s", cmp.Diff(saved, again))

@@ -75,7 +75,7 @@ func load(paths []string, stdin io.Reader) (*loader, error) {
 	// That is what a failed helm template leaves in a pipe, and it must not pass for a clean manifest.
 	if len(paths) > 0 && !l.metObject && len(l.unrendered) == 0 && l.Broken() == nil {
 		name := lo.Ternary(paths[0] == "-" && len(paths) == 1, stdinName, strings.Join(paths, ", "))
-		return nil, cmp.Or(l.invalid(), errors.New(name + ": there is no Kubernetes object to read; it is empty, or holds only comments or text"))
+		return nil, cmp.Or(l.invalid(), errors.New(name+": there is no Kubernetes object to read; it is empty, or holds only comments or text"))
 	}
 	l.setAsideIncomplete()
 	applyAutoscalers(l.Probes, l.autoscalers)

@@ -96,8 +96,9 @@ func (s *valueSearch) step(ctx context.Context) error {
 			obstacle = fmt.Sprintf("%s sets it, but would also change %s", strings.Join(a.path, "."), strings.ReplaceAll(others[0], `"`, ""))
 		default:
 			s.values, s.missed, s.fed = edited, missed, append(s.fed, pathText(a.path...), pathText(lo.DropRight(a.path, 1)...))
-			s.known = append(s.known, render.Value{Path: a.path, Node: lo.Ternary(a.value.Tag == "!!str", &manifest.Node{Kind: manifest.String, Text: a.value.Value}, nil)})
-			s.known = lo.UniqBy(lo.Reverse(s.known), func(v render.Value) string { return pathText(v.Path...) })
+			for i, v := range s.known {
+				s.known[i].Node = cmp.Or(edited.root.Get(v.Path...), v.Node)
+			}
 			return nil
 		}
 	}
@@ -193,8 +194,9 @@ func settingOffers(key string, value int) func(render.Value) []assignment {
 		case holdsKeys(v) && (aboutProbes.MatchString(strings.ToLower(last)) || last == "spec"):
 			return []assignment{{path: append(slices.Clone(v.Path), key), value: number(value)}}
 		case v.Node.Is(manifest.String) && strings.Contains(v.Node.Text, ":\n"):
-			lines := lo.Reject(strings.Split(strings.TrimRight(v.Node.Text, "\n"), "\n"), func(line string, _ int) bool { return strings.HasPrefix(line, key+":") })
-			return []assignment{{path: v.Path, value: literal(strings.Join(lines, "\n") + fmt.Sprintf("\n%s: %d\n", key, value))}}
+			stated, line := regexp.MustCompile(`(?m)^`+key+`: *\d+`), fmt.Sprintf("%s: %d", key, value)
+			lines := lo.Ternary(stated.MatchString(v.Node.Text), stated.ReplaceAllString(v.Node.Text, line), strings.TrimRight(v.Node.Text, "\n")+"\n"+line+"\n")
+			return []assignment{{path: v.Path, value: literal(lines)}}
 		}
 		return nil
 	}

@@ -35,7 +35,7 @@ func TestTheStopIsWritten(t *testing.T) {
 		probed + "    lifecycle: {preStop: {sleep: {seconds: 1}}} # wait\n  terminationGracePeriodSeconds: 9\n": probed + "    lifecycle: {preStop: {sleep: {seconds: 5}}} # wait\n" + grace,
 		grace + probed + "    lifecycle:\n      stopSignal: SIGINT\n":                                           grace + probed + "    lifecycle:\n      stopSignal: SIGINT\n      preStop:\n        sleep:\n          seconds: 5\n",
 		grace + probed + "    lifecycle: {}\n":                                                                  grace + probed + "    lifecycle:\n      preStop:\n        sleep:\n          seconds: 5\n",
-		grace + probed + "    lifecycle: # none\n": grace + probed + "    lifecycle: # none\n      preStop:\n        sleep:\n          seconds: 5\n",
+		grace + probed + "    lifecycle: # none\n":                                                              grace + probed + "    lifecycle: # none\n      preStop:\n        sleep:\n          seconds: 5\n",
 	} {
 		for _, save := range savedAs {
 			wantFixed(t, save(stopHead+before), save(stopHead+after), rolledOut(t, save(stopHead+before)))

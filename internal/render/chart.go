@@ -36,13 +36,26 @@ func (c Chart) Render(ctx context.Context) (Output, error) {
 	out := Output{Text: text, origins: []origin{{0, filepath.Join(c.Folder, "Chart.yaml")}}}
 	for i, line := range strings.Split(string(text), "\n") {
 		if source, found := strings.CutPrefix(strings.TrimSpace(line), "# Source: "); found {
-			// Its first part is the chart's name. A packed dependency has no file to point to.
+			// Its first part is the chart's name.
 			_, within, _ := strings.Cut(source, "/")
-			file := filepath.Join(c.Folder, within)
-			out.origins = append(out.origins, origin{i + 1, lo.Ternary(exists(file), file, c.LastValues())})
+			out.origins = append(out.origins, origin{i + 1, c.fileOf(within)})
 		}
 	}
 	return out, err
+}
+
+// fileOf finds a template. Helm names a dependency by its alias, and a packed one has no file to point to.
+func (c Chart) fileOf(template string) string {
+	if parts := strings.SplitN(template, "/", 3); len(parts) == 3 && parts[0] == "charts" {
+		about, _ := os.ReadFile(filepath.Join(c.Folder, "Chart.yaml")) // Helm has just read it.
+		for _, dependency := range rootOf(about).Get("dependencies").Elements() {
+			if dependency.Get("alias").Scalar() == parts[1] {
+				template = filepath.Join(parts[0], dependency.Get("name").Scalar(), parts[2])
+			}
+		}
+	}
+	file := filepath.Join(c.Folder, template)
+	return lo.Ternary(exists(file), file, c.LastValues())
 }
 
 // RenderWith renders the chart with other text in place of its last values.
