@@ -57,7 +57,7 @@ func (r *Record) briefFindings() (parts []part) {
 	})
 	slices.SortStableFunc(found, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
 	for i, f := range lo.UniqBy(found, func(f Finding) FindingID { return f.ID }) {
-		section := doc.Section{Badge: f.badge(), Title: string(f.ID), Aside: cmp.Or(f.Source, f.Probe), Blocks: []doc.Block{doc.Span{Text: f.Message}}}
+		section := doc.Section{Badge: f.badge(), Title: string(f.ID), Aside: cmp.Or(f.Source, f.Probe), Blocks: []doc.Block{doc.Span{Text: strings.TrimSpace(strings.TrimPrefix(f.Message, r.Summary))}}}
 		section.Add(f.fix()...)
 		parts = append(parts, part{lo.If(i == 0, essential).ElseIf(f.Severity == SeverityError, useful).Else(minor), section})
 	}
@@ -104,12 +104,11 @@ func (r *Record) briefAdvice() (parts []part) {
 		}
 	}
 	if o := lo.FromPtr(r.Rollout); o.Recommended != nil {
-		settings.Add("stop", fmt.Sprintf("preStop sleep: %d (was %d), terminationGracePeriodSeconds: %d (was %d)",
-			o.Recommended.SleepSeconds, o.Settings.SleepSeconds, o.Recommended.GraceSeconds, o.Settings.GraceSeconds))
+		settings.Add("stop", changed("preStop sleep", o.Settings.SleepSeconds, o.Recommended.SleepSeconds), changed("terminationGracePeriodSeconds", o.Settings.GraceSeconds, o.Recommended.GraceSeconds))
 		reasons.Add("stop", o.Reason)
 	}
 	if len(settings) > 0 {
-		parts = append(parts, part{essential, doc.Section{Title: "Settings", Blocks: []doc.Block{settings}}})
+		parts = append(parts, part{essential, doc.Section{Title: "Recommended settings", Blocks: []doc.Block{settings}}})
 	}
 	if reasons = lo.UniqBy(reasons, func(f doc.Fact) string { return f.Text }); len(reasons) > 0 {
 		parts = append(parts, part{lo.Ternary(r.Propose, important, useful), doc.Section{Title: "Why", Blocks: []doc.Block{reasons}}})
@@ -117,18 +116,23 @@ func (r *Record) briefAdvice() (parts []part) {
 	return parts
 }
 
-// changeInWords is as in "timeoutSeconds: 5 (was 1); a hang is then noticed within 35 s".
+// changed is empty for a value that stays.
+func changed(key string, now, to int) string {
+	return lo.Ternary(now == to, "", fmt.Sprintf("%s: %d (now %d)", key, to, now))
+}
+
+// changeInWords is as in "timeoutSeconds: 5 (now 1); a hang is then noticed within 35 s".
 func (p Probe) changeInWords() string {
 	var changes []string
 	for _, field := range settingFields {
 		switch to := field.of(*p.Recommended); {
 		case p.Action == Add && (!field.minor || to != field.least):
 			changes = append(changes, fmt.Sprintf("%s: %d", field.key, to))
-		case p.Action != Add && p.Settings != nil && field.of(*cmp.Or(p.Declared, p.Settings)) != to:
-			changes = append(changes, fmt.Sprintf("%s: %d (was %d)", field.key, to, field.of(*cmp.Or(p.Declared, p.Settings))))
+		case p.Action != Add && p.Settings != nil:
+			changes = append(changes, changed(field.key, field.of(*cmp.Or(p.Declared, p.Settings)), to))
 		}
 	}
-	switch all := strings.Join(changes, ", "); {
+	switch all := strings.Join(lo.Compact(changes), ", "); {
 	case p.Action == Add:
 		return "add it, with " + all
 	case p.Role != targets.Startup:

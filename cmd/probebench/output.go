@@ -90,10 +90,7 @@ func (o outputs) deliver(record *report.Record) error {
 		t.Record, t.format, out = record, o.format, lo.Ternary(o.format == report.Markdown, io.Discard, out)
 		defer fmt.Fprintln(out)
 	}
-	// A reader that has seen enough, such as head, is no failure.
-	if err := report.Write(out, record, o.format, style); !errors.Is(err, syscall.EPIPE) {
-		failures = append(failures, err)
-	}
+	failures = append(failures, unlessClosed(report.Write(out, record, o.format, style)))
 
 	err := errors.Join(failures...)
 	if err == nil {
@@ -108,6 +105,9 @@ func (o outputs) deliver(record *report.Record) error {
 	}
 	return exitUsage
 }
+
+// unlessClosed passes over a reader that has seen enough, such as head.
+func unlessClosed(err error) error { return lo.Ternary(errors.Is(err, syscall.EPIPE), nil, err) }
 
 // nextCommands apply a run's advice, and show the rest of its report.
 func (o outputs) nextCommands(record *report.Record) string {

@@ -59,7 +59,7 @@ func TestGeneratedConfigSchema(t *testing.T) {
 	root := newRootCommand("probebench", console{})
 	schema := configSchema{
 		Schema: "https://json-schema.org/draft/2020-12/schema", Title: "probebench config file",
-		Description: "What --config reads; docs/ci.md has the rules. A later release may add keys under the same version.",
+		Description: "What --config reads; docs/config.md has the rules. A later release may add keys under the same version.",
 		Type:        "object", Required: []string{"version"}, Others: new(false), Definitions: configDefinitions,
 		Properties: map[string]configSchema{"version": {Description: "version of the file's format", Const: new(config.Version)}},
 	}

@@ -130,7 +130,7 @@ func meaning(f *pflag.Flag) string {
 
 func writeKeys(page *strings.Builder, root *cobra.Command) {
 	page.WriteString("\n## Config keys\n\n" +
-		"A key means what the flag of that name means. [The config file](ci.md#the-config-file) has the rules,\n" +
+		"A key means what the flag of that name means. [The config file](config.md) has the rules,\n" +
 		"and [`schema/config.schema.json`](../schema/config.schema.json) is its JSON Schema.\n\n" +
 		"| Key | Value | Commands |\n|---|---|---|\n")
 	fmt.Fprintf(page, "| `version` | %d; required | |\n", config.Version)

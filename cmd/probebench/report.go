@@ -76,7 +76,7 @@ func (o *options) reportAll(spec experiment.Spec, paths []string) error {
 	for _, file := range to.files {
 		err = cmp.Or(err, atomicfile.Write(file.path, func(w io.Writer) error { return report.WriteServices(w, services, file.format, report.Style{}) }))
 	}
-	return cmp.Or(err, report.WriteServices(o.console.out, services, to.format, o.console.style()), worstOf(statuses))
+	return cmp.Or(err, unlessClosed(report.WriteServices(o.console.out, services, to.format, o.console.style())), worstOf(statuses))
 }
 
 func oneRecord(cmd *cobra.Command, args []string) error {

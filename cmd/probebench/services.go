@@ -45,7 +45,7 @@ func writeServices(c console, services []report.Service, format report.Format) e
 	if format == report.JSON {
 		return report.WriteServices(c.err, services, report.Text, report.Style{})
 	}
-	return report.WriteServices(c.out, services, format, c.style())
+	return unlessClosed(report.WriteServices(c.out, services, format, c.style()))
 }
 
 func worstOf(statuses []exitStatus) error {
@@ -62,8 +62,10 @@ func serviceNames(paths []string) []string {
 		absolute, _ := filepath.Abs(path) // Without it, the number below tells them apart.
 		return filepath.Base(filepath.Dir(absolute))
 	}
-	for _, nameOf := range []func(string) string{stem, folder, func(path string) string { return folder(path) + "-" + stem(path) }} {
-		if names := lo.Map(paths, func(path string, _ int) string { return nameOf(path) }); len(lo.UniqBy(names, strings.ToLower)) == len(paths) {
+	// That is the part which a turn puts into the name of a file.
+	inserted := func(path string) string { return strings.TrimPrefix(filepath.Ext(stem(path)), ".") }
+	for _, nameOf := range []func(string) string{inserted, stem, folder, func(path string) string { return folder(path) + "-" + stem(path) }} {
+		if names := lo.Map(paths, func(path string, _ int) string { return nameOf(path) }); len(lo.UniqBy(lo.Compact(names), strings.ToLower)) == len(paths) {
 			return names
 		}
 	}

@@ -71,7 +71,7 @@ func (p *probe) tightest() proposal {
 	}
 	settings = new(*settings)
 	settings.InitialDelaySeconds = 0
-	period := lo.Ternary(p.Role == targets.Liveness, "with the threshold, that rides out a pause", "a pod joins and leaves its Service soon")
+	period := lo.Ternary(p.Role == targets.Liveness, "a short pause must not cause a restart", "a pod joins and leaves its Service soon")
 	if settings.PeriodSeconds < p.Settings.PeriodSeconds {
 		period = fmt.Sprintf("a hang is noticed within %d s", p.detectWithin())
 	}

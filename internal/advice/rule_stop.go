@@ -33,7 +33,7 @@ func (r *run) stopOf() stop {
 }
 
 func (s stop) assumption() string {
-	return fmt.Sprintf("if new connections stop within %s of the deletion", s.RoutingLag)
+	return fmt.Sprintf("assuming that new connections arrive for %s after the deletion", s.RoutingLag)
 }
 
 // signalled is the latest that the signal can have come, where a hook's length is not known.

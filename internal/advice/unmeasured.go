@@ -42,6 +42,6 @@ func JudgeAttempts(record *report.Record) {
 			Effect: findings.Fail, Message: fmt.Sprintf("%d of %s did not pass; probebench run looks for the cause.", missed, words.Count(sent, "probe")),
 		})
 	}
-	r.write(r.decide(all), fmt.Sprintf("The kubelet would pass %s, this once.", words.Count(sent, "probe")))
+	r.write(r.decide(all), fmt.Sprintf("%s passed, each sent once. That says nothing of how they do under load.", words.Count(sent, "probe")))
 	r.Notes = nil
 }

@@ -21,6 +21,7 @@ import (
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/types/descriptorpb"
 
+	"github.com/probebench/probebench/internal/vary"
 	"github.com/probebench/probebench/targets"
 )
 
@@ -129,6 +130,18 @@ func TestGRPCOutcomes(t *testing.T) {
 				t.Errorf("%d accepted", load.Accepted)
 			}
 		})
+	}
+}
+
+func TestGRPCValuesVary(t *testing.T) {
+	t.Parallel()
+	config := Config{
+		Body: []byte(`{"service": "{{line f}}"}`), Lines: vary.Lines{"f": {"login", "shed"}, "tokens": {"secret"}},
+		Headers: []targets.Header{{Name: "Token", Value: "{{line tokens}}"}, {Name: "Host", Value: "shop.test"}},
+	}
+	load := runUntil(t, generate(t, config, "grpc://"+serveGRPC(t, withReflection).address+check), Shape{Concurrency: 2}, 60)
+	if load.Statuses["OK"] == 0 || load.Statuses["Unavailable"] == 0 || len(load.Statuses) != 2 {
+		t.Errorf("got %v", load.Statuses)
 	}
 }
 

@@ -85,3 +85,17 @@ func TestACancelledJobIsInconclusiveAndKeepsItsReport(t *testing.T) {
 	}
 	checkHas(t, done.summary, "interrupted")
 }
+
+func TestSeveralConfigsGiveOneSummary(t *testing.T) {
+	t.Parallel()
+	r := newRepository(t)
+	r.write(t, "bad/pod.yaml", "{kind: Pod, metadata: {name: bad}, spec: {containers: [{name: c, livenessProbe: {}}]}}")
+	r.write(t, "bad/probebench.yaml", "version: 1\nfilename: pod.yaml\n")
+	r.write(t, "good/probebench.yaml", "version: 1\nfilename: ../deploy.yaml\n")
+	done := r.runAction(t, step{Uses: actionPath, With: map[string]string{"command": "lint", "config": "good/probebench.yaml\nbad/probebench.yaml\n"}})
+	if done.status != 1 || done.outputs["verdict"] != "fail" {
+		t.Errorf("status %d and outputs %v:\n%s", done.status, done.outputs, done.log)
+	}
+	checkHas(t, done.summary, "1 of 2 services passes")
+	checkHas(t, read(t, filepath.Join(done.outputs["reports"], "run.bad.sarif")), "invalid-probe")
+}

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// table starts a Markdown table, which docs/benchmarks.md can take as it is.
+// table starts a Markdown table, which docs/evidence.md can take as it is.
 func table(title string, columns ...string) {
 	fmt.Printf("\n## %s\n\n| %s |\n|%s\n", title, strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
 }
