@@ -122,8 +122,7 @@ func (l *loader) path(path string, found bool) error {
 	case found && !isFolder && !hasManifestExtension(path):
 		return nil
 	case err != nil && found:
-		l.Unread = append(l.Unread, Unread{Source: Source{File: path}, Reason: pathError(path, err).Error(), Broken: true})
-		return nil
+		return l.noteInvalid(path, pathError(path, err), true)
 	case err != nil:
 		return pathError(path, err)
 	case found && !isFolder && !info.Mode().IsRegular(), !l.firstVisit(realPath(path)):
@@ -168,8 +167,7 @@ func (l *loader) read(name string, r io.Reader, found bool) error {
 	l.named[name] = !found
 	file, err := manifest.Decode(name, data)
 	if err != nil {
-		l.Unread = append(l.Unread, Unread{Source: Source{File: name}, Reason: err.Error(), Broken: true})
-		return nil
+		return l.noteInvalid(name, err, true)
 	}
 	parsed, err := parseFile(file)
 	switch isTemplate := l.chart != "" && strings.Contains(string(file.Text), "{{") && strings.Contains(filepath.ToSlash(name), "templates/"); {
@@ -178,8 +176,7 @@ func (l *loader) read(name string, r io.Reader, found bool) error {
 		l.noteTemplate(file)
 		return nil
 	case err != nil && (!found || file.Resembles()):
-		l.Unread = append(l.Unread, Unread{Source: Source{File: name}, Reason: err.Error(), Broken: !found || mentionsProbes(file), HoldsNoProbe: found && !mentionsProbes(file)})
-		return nil
+		return l.noteInvalid(name, err, !found || mentionsProbes(file))
 	}
 	l.survey(file, parsed.probes)
 	l.pods, l.Containers = append(l.pods, parsed.pods...), append(l.Containers, parsed.containers...)
@@ -187,6 +184,14 @@ func (l *loader) read(name string, r io.Reader, found bool) error {
 		return fmt.Errorf("%s: %w", name, errTooManyProbes)
 	}
 	return nil
+}
+
+// mostUnread ends the search of a folder that is full of something else.
+const mostUnread = 10_000
+
+func (l *loader) noteInvalid(name string, cause error, matters bool) error {
+	l.Unread = append(l.Unread, Unread{Source: Source{File: name}, Reason: cause.Error(), Broken: matters, HoldsNoProbe: !matters})
+	return lo.Ternary(len(l.Unread) > mostUnread, fmt.Errorf("the number of files that cannot be read is %w of %d; the last is %w", manifest.ErrLimit, mostUnread, cause), nil)
 }
 
 // survey takes in what a file has beside its workloads.

@@ -112,7 +112,7 @@ func (c *Container) Start(ctx context.Context) (time.Time, error) {
 	if err != nil {
 		return asked, err
 	}
-	running := &instance{gone: c.App.Gone()}
+	running := &instance{gone: c.Gone()}
 	c.latest.Store(running)
 	seen, err := c.awaitRunning(ctx, running.gone)
 	if err != nil {

@@ -56,6 +56,7 @@ func (r *http1Request) bytes(b *requestBuffers, draw *vary.Draw) (head, body []b
 	if head = append(head, headerEnd...); len(body) > shortBody {
 		return head, body // An idle client must not hold on to so much.
 	}
-	b.head, b.body = append(head, body...), body
-	return b.head, nil
+	head = append(head, body...)
+	b.head, b.body = head, body
+	return head, nil
 }

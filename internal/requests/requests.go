@@ -54,6 +54,8 @@ type Options struct {
 // ErrTooLarge is for a file whose requests do not fit [Options.MostBytes].
 var ErrTooLarge = errors.New("the requests are too large")
 
+var errEmpty = errors.New("it holds no request")
+
 // A format takes a file line by line. It may not keep a line.
 type format interface {
 	take(line []byte) error
@@ -91,7 +93,7 @@ func Read(r io.Reader, o Options) (*File, error) {
 	case err != nil:
 		return nil, err
 	case reader == nil:
-		return nil, errors.New("it holds no request")
+		return nil, errEmpty
 	}
 	return reader.finish()
 }

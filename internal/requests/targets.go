@@ -14,6 +14,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/samber/lo"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/probebench/probebench/internal/vary"
@@ -77,7 +78,7 @@ func (l *list) grow(size int) error {
 
 func (l *list) finish() (*File, error) {
 	count := len(l.requests)
-	return &File{report.RequestFile{Format: report.TargetsFile, Requests: int64(count), Kept: count}, l.requests}, nil
+	return &File{report.RequestFile{Format: report.TargetsFile, Requests: int64(count), Kept: count}, l.requests}, lo.Ternary(count == 0, errEmpty, nil)
 }
 
 // httpTargets is vegeta's default format: a line with a method and a URL, then any headers, then @FILE for a body.

@@ -33,13 +33,13 @@ func store(t *testing.T) (url, log string) {
 
 func (r result) keepsSecrets() result {
 	r.t.Helper()
-	shown := r.stdout + r.stderr
+	shown := []string{r.stdout, r.stderr}
 	if r.Record != nil {
 		for _, format := range report.Formats() {
-			shown += probebench(r.t, "report", r.save(), "-o", string(format)).stdout
+			shown = append(shown, probebench(r.t, "report", r.save(), "--details", "-o", string(format)).stdout)
 		}
 	}
-	if strings.Contains(shown, secret) {
+	if strings.Contains(strings.Join(shown, "\n"), secret) {
 		r.t.Fatalf("a secret is shown:\n%s", r)
 	}
 	return r
