@@ -45,6 +45,8 @@ type Probe struct {
 	// has them, before any flag overrode them.
 	Declared    *targets.Settings `json:"declared,omitempty"`
 	Fingerprint string            `json:"fingerprint,omitempty"`
+	// AddedHeaders says that --probe-header changed the request.
+	AddedHeaders bool `json:"addedHeaders,omitempty"`
 	// SentWith are the settings that the kubelet stream was sent with.
 	SentWith *targets.Settings `json:"sentWith,omitempty"`
 	// BetterCheck is YAML for a command that can notice a hang, where one is known.

@@ -55,11 +55,17 @@ func (r *Record) briefFindings() (parts []part) {
 	found := lo.UniqBy(lo.Filter(r.Findings, func(f Finding, _ int) bool { return f.Severity != SeverityNote && !f.Waived }), func(f Finding) [2]string {
 		return [2]string{string(f.ID), f.Message}
 	})
-	slices.SortStableFunc(found, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	slices.SortStableFunc(found, func(a, b Finding) int {
+		// The summary is about a probe's fault, where there is one.
+		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(min(len(b.Probe), 1), min(len(a.Probe), 1)))
+	})
 	for i, f := range lo.UniqBy(found, func(f Finding) FindingID { return f.ID }) {
-		section := doc.Section{Badge: f.badge(), Title: string(f.ID), Aside: cmp.Or(f.Source, f.Probe), Blocks: []doc.Block{doc.Span{Text: strings.TrimSpace(strings.TrimPrefix(f.Message, r.Summary))}}}
+		section := doc.Section{Badge: f.badge(), Title: string(f.ID), Aside: cmp.Or(f.Source, f.Probe)}
+		if f.Message != r.Summary {
+			section.Add(doc.Span{Text: f.Message})
+		}
 		section.Add(f.fix()...)
-		parts = append(parts, part{lo.If(i == 0, essential).ElseIf(f.Severity == SeverityError, useful).Else(minor), section})
+		parts = append(parts, part{lo.If(i == 0, essential).ElseIf(f.Severity == SeverityError, important).Else(minor), section})
 	}
 	return parts
 }
@@ -144,6 +150,11 @@ func (p Probe) changeInWords() string {
 
 // briefRest has what the run could not see, and names whatever else --details explains.
 func (r *Record) briefRest() (parts []part) {
+	for _, p := range r.Probes {
+		if p.Assessment != nil && p.Hang != nil {
+			parts = append(parts, part{important, doc.List{"In the hang test, " + string(p.Role) + " " + p.hangSentence() + "."}})
+		}
+	}
 	if l := r.Load; l != nil && len(r.Probes) > 0 {
 		sent := "Load: " + l.sentSentence(true) + lo.Ternary(l.Answered > 0, "; answers: "+tally(l.Statuses), "") + lo.Ternary(l.Errors > 0, "; errors: "+tally(l.ErrorClasses), "")
 		parts = append(parts, part{minor, doc.Span{Text: sent}})

@@ -65,12 +65,16 @@ func (l *loader) noteUnread(at Source, reason, remedy string) {
 
 var (
 	probeKey    = regexp.MustCompile(`(?i)^(custom)?(liveness|readiness|startup)([_-]?probe)?$`)
-	probeInText = regexp.MustCompile(`(?m)^[ \t"-]*(liveness|readiness|startup)Probe"?:`)
+	probeInText = regexp.MustCompile(`(?m)^[ \t"-]*(liveness|readiness|startup)Probe"?:|/\d+/(liveness|readiness|startup)Probe\b`)
 )
 
 // noteUnreadProbes looks for what is written like a probe, on other lines than those that were read as one.
 func (l *loader) noteUnreadProbes(file string, root *manifest.Node, read map[int]struct{}) {
 	kind := root.Get("kind").Scalar()
+	// A JSON patch is a list.
+	if slices.Contains(manifest.Kustomizations, filepath.Base(file)) || lo.FirstOrEmpty(root.Elements()).Get("op") != nil {
+		kind = "Kustomization"
+	}
 	if kind == "CustomResourceDefinition" || strings.HasSuffix(kind, "Policy") || kind == "ConstraintTemplate" {
 		return // These describe probes, and set none.
 	}
@@ -97,7 +101,7 @@ func (l *loader) noteUnreadProbes(file string, root *manifest.Node, read map[int
 	switch at := (Source{file, search(root)}); {
 	case at.Line == 0:
 	case kind == "Kustomization":
-		l.noteUnread(at, "A patch of this kustomization sets a probe.", "Give its folder to -k.")
+		l.noteUnread(at, "This patch changes a probe.", "Give the folder of its kustomization to -k.")
 	case slices.Contains([]string{"", "HelmRelease", "HelmChart", "Application", "ApplicationSet"}, kind):
 		l.noteUnread(at, "These are values that set probes, which only their chart or template turns into a pod.", "Save them as a file, and give --chart DIR --values FILE.")
 	default:

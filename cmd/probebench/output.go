@@ -112,7 +112,9 @@ func unlessClosed(err error) error { return lo.Ternary(errors.Is(err, syscall.EP
 // nextCommands apply a run's advice, and show the rest of its report.
 func (o outputs) nextCommands(record *report.Record) string {
 	advised := lo.FromPtr(record.Rollout).Recommended != nil ||
-		slices.ContainsFunc(record.Probes, func(p report.Probe) bool { return p.Assessment != nil && p.Recommended != nil })
+		slices.ContainsFunc(record.Probes, func(p report.Probe) bool {
+			return p.Assessment != nil && (p.Recommended != nil || p.Verdict == report.Pass && p.Declared != nil && *p.Declared != *p.Settings)
+		})
 	first, input := lo.FirstOrEmpty(record.Probes), o.fixFlags
 	manifest := first.Source[:max(strings.LastIndexByte(first.Source, ':'), 0)]
 	if _, err := os.Stat(manifest); input == "" && err == nil {

@@ -50,7 +50,7 @@ Several records give one table, or with -o markdown one comment.`,
 
 // reportAll names each record by its workload, or by its file where that tells them apart better.
 func (o *options) reportAll(spec experiment.Spec, paths []string) error {
-	if spec.Baseline != nil {
+	if o.baseline != "" {
 		return errors.New("--baseline is compared with one record, and there are several")
 	}
 	services := make([]report.Service, len(paths))

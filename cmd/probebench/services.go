@@ -64,12 +64,16 @@ func serviceNames(paths []string) []string {
 	}
 	// That is the part which a turn puts into the name of a file.
 	inserted := func(path string) string { return strings.TrimPrefix(filepath.Ext(stem(path)), ".") }
-	for _, nameOf := range []func(string) string{inserted, stem, folder, func(path string) string { return folder(path) + "-" + stem(path) }} {
+	// A usual name says nothing of its service.
+	own := func(path string) string {
+		return lo.Ternary(strings.TrimPrefix(stem(path), ".") == "probebench", folder(path), stem(path))
+	}
+	for _, nameOf := range []func(string) string{inserted, own, folder, func(path string) string { return folder(path) + "-" + stem(path) }} {
 		if names := lo.Map(paths, func(path string, _ int) string { return nameOf(path) }); len(lo.UniqBy(lo.Compact(names), strings.ToLower)) == len(paths) {
 			return names
 		}
 	}
-	return lo.Map(paths, func(path string, i int) string { return stem(path) + "-" + strconv.Itoa(i+1) })
+	return lo.Map(paths, func(path string, i int) string { return own(path) + "-" + strconv.Itoa(i+1) })
 }
 
 // own is the turn's version of a file that the command line names for all: run.json becomes run.api.json.

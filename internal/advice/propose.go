@@ -75,8 +75,8 @@ func (p *probe) tightest() proposal {
 	if settings.PeriodSeconds < p.Settings.PeriodSeconds {
 		period = fmt.Sprintf("a hang is noticed within %d s", p.detectWithin())
 	}
-	return proposal{settings, fmt.Sprintf("Timeout %d s: at least %s× the %s that all but the slowest probes took, and never under 2 s. Period %d s: %s.",
-		settings.TimeoutSeconds, words.Number(p.run.Gate.Headroom), p.commonLatency(), settings.PeriodSeconds, period)}
+	return proposal{settings, fmt.Sprintf("Timeout %d s: nearly all probes took under %s; it is at least %s× that, and never under 2 s. Period %d s: %s.",
+		settings.TimeoutSeconds, p.commonLatency(), words.Number(p.run.Gate.Headroom), settings.PeriodSeconds, period)}
 }
 
 // after raises the threshold of liveness until readiness trips first.
@@ -134,7 +134,7 @@ func (p *probe) adopt(advice proposal, effect string) {
 	if *s == *p.Settings && !p.Absent {
 		return
 	}
-	advice.reason += fmt.Sprintf(" Threshold %d: the app may hang for %d s before it %s.", s.FailureThreshold, s.SurvivesSeconds(), effect)
+	advice.reason += fmt.Sprintf(" Threshold %d: after a hang of %d to %d s the app %s.", s.FailureThreshold, s.SurvivesSeconds(), s.DetectSeconds(), effect)
 	if p.Settings.InitialDelaySeconds > 0 {
 		advice.reason += " The startup probe replaces the delay."
 	}
@@ -146,7 +146,8 @@ func (p *probe) adopt(advice proposal, effect string) {
 // proposeStartup never takes away time that the container has to start in, unless the start was timed.
 func (c *container) proposeStartup() proposal {
 	live, template := c.liveness, cmp.Or(c.startup, c.liveness)
-	settings := targets.Settings{PeriodSeconds: 2, TimeoutSeconds: max(live.advised().TimeoutSeconds, template.advised().TimeoutSeconds), SuccessThreshold: 1, FailureThreshold: 1}
+	timeout := max(live.advised().TimeoutSeconds, template.advised().TimeoutSeconds)
+	settings := targets.Settings{PeriodSeconds: max(timeout, 2), TimeoutSeconds: timeout, SuccessThreshold: 1, FailureThreshold: 1}
 	longest := max(live.longestStart(), template.longestStart())
 	needed := max(2*live.run.withHeadroom(longest), leastStart)
 	why := fmt.Sprintf("the longest start took %s", longest)
@@ -169,8 +170,8 @@ func (c *container) proposeStartup() proposal {
 		needed, why = max(live.Settings.StartBudgetSeconds(), unmeasuredStart), "the start was not timed, which a command, --run-image or --clone would do"
 	}
 	settings = withBudget(settings, needed)
-	return proposal{&settings, fmt.Sprintf("Threshold %d: the app gets at least %d s to start; %s. Period 2 s: traffic begins soon after. Timeout %d s: no less than that of liveness.",
-		settings.FailureThreshold, settings.StartBudgetSeconds(), why, settings.TimeoutSeconds)}
+	return proposal{&settings, fmt.Sprintf("Threshold %d: the app gets at least %d s to start; %s. Period %d s: traffic begins soon after. Timeout %d s: no less than that of liveness.",
+		settings.FailureThreshold, settings.StartBudgetSeconds(), why, settings.PeriodSeconds, settings.TimeoutSeconds)}
 }
 
 // withBudget raises the threshold until the app gets some seconds to start in.
@@ -183,8 +184,11 @@ func withBudget(settings targets.Settings, seconds int) targets.Settings {
 
 // proposalNotes say what a proposal rests on.
 func proposalNotes(r *run) (all []conclusion) {
-	if r.Propose && r.Load == nil {
+	if r.Propose && r.Load == nil && r.Ended == nil {
 		all = append(all, conclusion{Note: "The proposed timeouts rest on an idle app. Add --load with its peak traffic before you rely on them."})
+	}
+	if slices.ContainsFunc(r.probes, func(p *probe) bool { return p.Absent && p.neverPassed() }) {
+		return []conclusion{{Note: "The container does not have this probe yet. Check the path and port of --health-path."}}
 	}
 	for _, c := range r.containers {
 		if live, ready := c.liveness, c.readiness; live != nil && ready != nil && live.Absent && live.Fingerprint == ready.Fingerprint {

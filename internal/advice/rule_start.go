@@ -47,7 +47,7 @@ func (p *probe) killedFinding() conclusion {
 	if worst.KillShare < 1 {
 		often = fmt.Sprintf("on %s of its starts", words.Percent(worst.KillShare))
 	}
-	reason := fmt.Sprintf("kills the app %s to %s into its start", worst.KilledFrom, worst.KilledUntil)
+	reason := fmt.Sprintf("has the app killed %s to %s after it began to start", worst.KilledFrom, worst.KilledUntil)
 	if worst.Settled > 0 {
 		reason += fmt.Sprintf(", which takes %s", worst.Settled)
 	}

@@ -76,7 +76,7 @@ func (s stop) goingDown() []conclusion {
 		c.Kind, c.Message = findings.GraceTooShort, c.Message+fmt.Sprintf("It is still finishing requests of up to %s at SIGKILL, %s after the deletion.", s.steady.took(1), s.Stop.Exited-s.Stop.Deleted)
 		c.Remedy = s.settingsRemedy()
 	case s.dropsKeptAlive():
-		c.Kind, c.Message = findings.DropsOnStop, c.Message+"It does not finish the requests of kept-alive connections, which no sleep keeps from it."
+		c.Kind, c.Message = findings.DropsOnStop, c.Message+"It does not finish the requests of kept-alive connections. A preStop sleep does not help, since those clients stay connected."
 		c.Remedy = drainRemedy + lo.Ternary(s.stopsEarly(), fmt.Sprintf(" It then needs a preStop sleep of %d s too.", wholeSeconds(s.RoutingLag)), "")
 	case len(lost) > 0:
 		c.Kind, c.Remedy = findings.DropsOnStop, s.settingsRemedy()

@@ -57,7 +57,7 @@ const likelyPerHour = 1
 
 // kubeletAction is a clause such as "would restart the container", or empty where that is unlikely.
 func (p *probe) kubeletAction() string {
-	if !p.failing || p.isDown() || !p.AlwaysFails && p.TripShare == 0 && lo.FromPtr(p.RestartsPerHour).Estimate < likelyPerHour {
+	if !p.failing || p.Absent || p.isDown() || !p.AlwaysFails && p.TripShare == 0 && lo.FromPtr(p.RestartsPerHour).Estimate < likelyPerHour {
 		return ""
 	}
 	modal := lo.Ternary(p.AlwaysFails || p.TripShare == 1 || p.MissRate >= 0.5, "would ", "may ")
@@ -91,6 +91,11 @@ func (r *run) passSummary() string {
 	summary := fmt.Sprintf("%s answers %s (p99 %s)%s.", words.Capitalised(who), how, slowest, under)
 	if slices.ContainsFunc(r.probes, func(p *probe) bool { return p.Absent }) {
 		summary += " That is with the proposed probes, which the container does not have yet."
+	}
+	if slices.ContainsFunc(r.probes, func(p *probe) bool {
+		return p.Kind != targets.KindURL && (p.AddedHeaders || p.Declared != nil && p.Settings != nil && *p.Declared != *p.Settings)
+	}) {
+		summary += " That is with settings or headers from flags, which the workload does not have."
 	}
 	// A waiver can pass a run in which these did go wrong.
 	if r.has(report.StageLostReplica) && !slices.ContainsFunc(r.probes, func(p *probe) bool { return p.Role == targets.Liveness && cascade(p) != nil }) {

@@ -20,6 +20,8 @@ func (t Targets) validateProposal() error {
 		return errors.New("--health-path needs --propose")
 	case t.Propose && t.Overrides != Overrides{}:
 		return errors.New("--propose works out every setting of all three probes, so it cannot go with --role or an override such as --timeout-seconds")
+	case t.Propose && len(t.Headers) > 0:
+		return errors.New("--propose cannot go with --probe-header, since fix would write the probes without that header; give one probe its httpHeaders in the manifest, and the others copy them")
 	}
 	return nil
 }

@@ -119,6 +119,7 @@ func (e *prepared) newRecord(command report.Command) *report.Record {
 	for i, p := range e.probes {
 		probe := report.ProbeOf(p)
 		probe.Declared, probe.Fingerprint = &e.declared[i].Settings, e.declared[i].Request.Fingerprint()
+		probe.AddedHeaders = !slices.Equal(p.Request.Headers, e.declared[i].Request.Headers)
 		if probe.Absent = !slices.Contains(p.Container.Roles, p.Role) && record.Propose; probe.Absent {
 			probe.Declared, found[i] = nil, nil
 		}

@@ -116,7 +116,7 @@ func (s *valueSearch) refusal(w wish, fact, obstacle string) error {
 	if w.key == w.site.Role.Field() {
 		what = "add a " + w.key
 	}
-	return fmt.Errorf("%s: no value of the chart can %s for %s%s. Nothing was changed; edit the template there, or apply -o patch after rendering",
+	return fmt.Errorf("%s: no value of the chart was found that can %s for %s%s. Nothing was changed; make the change by hand, or apply -o patch after rendering",
 		at, what, w.site.ID(), lo.Ternary(obstacle == "", "", " ("+obstacle+")"))
 }
 
@@ -130,14 +130,15 @@ func (s *valueSearch) candidates(w wish) []assignment {
 	for _, v := range s.known {
 		name := strings.ToLower(strings.Join(v.Path, "."))
 		mentions := func(role targets.Role) bool { return roleWords[role].MatchString(name) }
-		if !w.topic.MatchString(name) || !mentions(w.site.Role) && slices.ContainsFunc(lo.Keys(roleWords), mentions) {
+		isSetting := settingWords[w.key] != nil && settingWords[w.key].MatchString(lo.LastOrEmpty(v.Path))
+		if !w.topic.MatchString(name) && !isSetting || !mentions(w.site.Role) && slices.ContainsFunc(lo.Keys(roleWords), mentions) {
 			continue
 		}
 		owner := strings.ToLower(strings.ReplaceAll(w.site.Workload+w.site.Container.Name, "-", ""))
 		inOwner := lo.CountBy(v.Path, func(step string) bool {
 			return strings.Contains(owner, strings.ToLower(strings.ReplaceAll(step, "-", "")))
 		})
-		score := 3*inOwner - len(v.Path) + lo.Ternary(mentions(w.site.Role), 8, 0) + lo.Ternary(v.Node.Scalar() != "" || len(v.Node.Entries()) > 0, 2, 0)
+		score := 3*inOwner - len(v.Path) + lo.If(mentions(w.site.Role), 16).ElseIf(w.topic.MatchString(name), 8).Else(0) + lo.Ternary(v.Node.Scalar() != "" || len(v.Node.Entries()) > 0, 2, 0)
 		for _, a := range w.offers(v) {
 			hasFed := slices.Contains(s.fed, pathText(lo.DropRight(a.path, 1)...)) && len(a.path) > 1 || slices.Contains(s.fed, pathText(a.path...))
 			all = append(all, scored{a, score + lo.Ternary(hasFed, 4, 0)})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/samber/lo"
@@ -56,7 +57,7 @@ func Overlay(ctx context.Context, overlay render.Overlay, record *report.Record)
 		}
 	}
 	return Result{}, fmt.Errorf("%s: with a patch added, the overlay does not render to the advice (%s differs). "+
-		"Another workload may have the same name, or a later step may set it. Nothing was changed", before.Name, strings.ReplaceAll(lo.FirstOrEmpty(missed), `"`, ""))
+		"Another workload may have the same name, or a later step may set it. Nothing was changed; -o patch prints the advice as a patch to adapt", before.Name, strings.ReplaceAll(lo.FirstOrEmpty(missed), `"`, ""))
 }
 
 // patched adds an entry for each workload. Patches come before the overlay's own renaming, so each targets the name without that.
@@ -68,12 +69,16 @@ func (d *document) patched(file settingsFile, groups [][]adjustment, withNamespa
 		if patch, err = d.patchOf(group, name, ""); err != nil {
 			return file, err
 		}
+		// A merge patch moves the containers that it names to the front.
+		if slices.ContainsFunc(group, func(a adjustment) bool { s := d.sites[a.site]; return s.pod.Spec.Get(s.list).Items[0] != s.container }) {
+			patch = d.jsonPatch(group)
+		}
 		body, _ := encode(patch, 2, false) // These nodes always encode.
 		target := []entry{{"kind", text(first.Kind)}, {"name", text(regexp.QuoteMeta(name))}}
 		if withNamespace && first.Namespace != "" {
 			target = append(target, entry{"namespace", text(first.Namespace)})
 		}
-		if file, err = file.withItem("patches", mapping(entry{"target", mapping(target...)}, entry{"patch", literal(body)})); err != nil {
+		if file, err = file.withItem("patches", mapping(entry{"target", mapping(target...)}, entry{"patch", literal(strings.TrimSuffix(body, "\n"))})); err != nil {
 			break
 		}
 	}

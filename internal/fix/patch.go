@@ -112,7 +112,7 @@ func (d *document) mergePatch(adjustments []adjustment, name, namespace string) 
 		}
 		lists = append(lists, entry{d.sites[ofList[0].site].list, containers})
 	}
-	if last := adjustments[len(adjustments)-1]; last.stop != nil {
+	if last := adjustments[len(adjustments)-1]; last.stop != nil && changesGrace(last.stop) {
 		lists = append(lists, entry{graceKey, number(last.stop.Recommended.GraceSeconds)})
 	}
 	first := d.sites[adjustments[0].site]
@@ -174,7 +174,9 @@ func (d *document) jsonPatch(adjustments []adjustment) *yaml.Node {
 			add("test", container+"name", text(site.Container.Name))
 		}
 		if stop := adjustment.stop; stop != nil {
-			add("add", path.Join(container, "../..", graceKey), number(stop.Recommended.GraceSeconds))
+			if changesGrace(stop) {
+				add("add", path.Join(container, "../..", graceKey), number(stop.Recommended.GraceSeconds))
+			}
 			if depth := lo.Ternary(site.container.Get(sleepPath[0]).Is(manifest.Map), 2, 1); changesSleep(stop) {
 				add("add", container+path.Join(sleepPath[:depth]...), nested(sleepPath[depth:], stop.Recommended.SleepSeconds))
 			}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -15,7 +16,25 @@ type target struct {
 	doc   *document
 	facts map[string]string
 	// unsteady has the facts that differ from one rendering to the next, such as a random password.
-	unsteady []string
+	unsteady map[string]steadyEnds
+}
+
+// steadyEnds are what two values begin and end with alike, less a few characters that may be so by chance.
+type steadyEnds struct{ start, end string }
+
+func steadyEndsOf(a, b string) steadyEnds {
+	const byChance, longest = 4, 256
+	if len(a) > longest {
+		return steadyEnds{} // The end of a generated key changes with its length.
+	}
+	start, end, shorter := 0, 0, min(len(a), len(b))
+	for start < shorter && a[start] == b[start] {
+		start++
+	}
+	for end < shorter-start && a[len(a)-1-end] == b[len(b)-1-end] {
+		end++
+	}
+	return steadyEnds{a[:max(start-byChance, 0)], a[len(a)-max(end-byChance, 0):]}
 }
 
 // targetOf makes the advice in two renderings of the same input.
@@ -28,7 +47,9 @@ func targetOf(name string, rendered, again []byte, record *report.Record) (targe
 	if err != nil {
 		return target{}, result, err
 	}
-	return target{docs[0], docs[0].facts(), differences(docs[1].facts(), docs[2].facts())}, result, nil
+	first, second := docs[1].facts(), docs[2].facts()
+	unsteady := lo.Associate(differences(first, second), func(path string) (string, steadyEnds) { return path, steadyEndsOf(first[path], second[path]) })
+	return target{docs[0], docs[0].facts(), unsteady}, result, nil
 }
 
 // missedBy lists the facts in which a rendering is not yet the target.
@@ -37,7 +58,11 @@ func (t target) missedBy(rendered []byte) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return lo.Without(differences(t.facts, doc.facts()), t.unsteady...), nil
+	facts := doc.facts()
+	return lo.Reject(differences(t.facts, facts), func(path string, _ int) bool {
+		ends, isUnsteady := t.unsteady[path]
+		return isUnsteady && strings.HasPrefix(facts[path], ends.start) && strings.HasSuffix(facts[path], ends.end)
+	}), nil
 }
 
 // A checksum follows any change of the values, and is there to restart the pods.

@@ -22,6 +22,10 @@ func changesSleep(o *report.Rollout) bool {
 	return o.Recommended.SleepSeconds != o.Settings.SleepSeconds
 }
 
+func changesGrace(o *report.Rollout) bool {
+	return o.Recommended.GraceSeconds != o.Settings.GraceSeconds
+}
+
 // planStop matches a rollout's advice with its container, by one of that container's probes. It has no id where there is no advice.
 func planStop(doc *document, record *report.Record) (s adjustment, err error) {
 	o := lo.FromPtr(record.Rollout)
@@ -62,7 +66,7 @@ func (d *document) withStop(record *report.Record) (*document, error) {
 	if changesSleep(s.stop) {
 		edits = append(edits, d.put(site.container, assignment{path: sleepPath, value: number(to.SleepSeconds)}, d.indentStep(site)))
 	}
-	if to.GraceSeconds != s.stop.Settings.GraceSeconds {
+	if changesGrace(s.stop) {
 		// A pod's own setting reads best above its containers.
 		edits = append(edits, d.put(site.pod.Spec, assignment{[]string{graceKey}, number(to.GraceSeconds), true}, d.indentStep(site)))
 	}

@@ -67,26 +67,32 @@ func TestChart(t *testing.T) {
 			t.Errorf("the values are now:\n%s", contentOf(chart, "values.yaml"))
 		}
 	})
-	in(t, "a hard-coded timeout", func(t *testing.T) {
-		need(t, "helm")
-		chart := folderOf(t, template("1"))
-		saved := run(t, "--chart", chart, "--address", serve(t, taking(1100*time.Millisecond)), "--idle", "3s", "--sample-rate", "3").exits(fail).save()
-		if probebench(t, "fix", saved, "--chart", chart, "--write").exits(badInput).says("templates/pod.yaml:9: no value"); contentOf(chart, "values.yaml") != "" {
-			t.Error("the values were changed")
-		}
-	})
+	for name, timeout := range map[string]string{
+		"a hard-coded timeout":              "1",
+		"a value that feeds something else": "{{ .Values.timeout | default 1 }}\n      args: [\"{{ randAlpha 9 }}@db?timeout={{ .Values.timeout | default 1 }}\"]",
+	} {
+		in(t, name, func(t *testing.T) {
+			need(t, "helm")
+			chart := folderOf(t, template(timeout))
+			saved := run(t, "--chart", chart, "--address", serve(t, taking(1100*time.Millisecond)), "--idle", "3s", "--sample-rate", "3").exits(fail).save()
+			if probebench(t, "fix", saved, "--chart", chart, "--write").exits(badInput).says("templates/pod.yaml:9: no value"); contentOf(chart, "values.yaml") != "" {
+				t.Error("the values were changed")
+			}
+		})
+	}
 }
 
 func TestOverlay(t *testing.T) {
 	t.Parallel()
 	need(t, "kustomize")
 	base := strings.Replace(contentOf(manifest(t, "livenessProbe: {httpGet: {port: 80}}")), "{name: api}", "{name: api, namespace: dev}", 1)
+	base = strings.Replace(base, "        - name: web", "        - {name: first, image: sidecar}\n        - name: web", 1)
 	repo := folderOf(t, map[string]string{
 		"base/kustomization.yaml": "resources: [deploy.yaml]\nnamePrefix: shop-\n", "base/deploy.yaml": base,
-		"prod/kustomization.yaml": "# production\nresources: [../base]\nnamespace: prod\nnamePrefix: eu-\nnameSuffix: -v2\n",
+		"prod/kustomization.yaml": "# production\nresources: [../base]\nnamespace: prod\nnamePrefix: eu-\nnameSuffix: -v2",
 	})
 	first := mends(t, "-k", filepath.Join(repo, "prod"))
-	if p := first.Probes[0]; p.Source != filepath.Join(repo, "base", "deploy.yaml")+":10" || p.Workload != "eu-shop-api-v2" || contentOf(repo, "base", "deploy.yaml") != base {
+	if p := first.Probes[0]; p.Source != filepath.Join(repo, "base", "deploy.yaml")+":11" || p.Workload != "eu-shop-api-v2" || contentOf(repo, "base", "deploy.yaml") != base {
 		t.Errorf("the probe of %s is at %s", p.Workload, p.Source)
 	}
 	probebench(t, "fix", first.save(), "-o", "patch").exits(pass).says(`kubectl patch deployment "eu-shop-api-v2" -n "prod"`)
