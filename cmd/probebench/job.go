@@ -63,7 +63,7 @@ type jobFlags struct {
 }
 
 func (o *options) addJobFlags(cmd *cobra.Command) *jobFlags {
-	j, f := &jobFlags{}, pflag.NewFlagSet("", pflag.ContinueOnError)
+	j, f := &o.inJob, pflag.NewFlagSet("", pflag.ContinueOnError)
 	f.StringVar(&j.spec, experiment.SpecFlag, "", "the run as JSON, or @FILE")
 	f.BoolVar(&j.returnsRecord, experiment.RecordFlag, false, "write the record for the process that follows the log")
 	f.StringVar(&o.spec.Site.Job, "job-name", "", "the Job that this process runs in")

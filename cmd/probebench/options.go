@@ -18,6 +18,7 @@ type options struct {
 	console console
 	spec    experiment.Spec
 	output  outputFlags
+	inJob   jobFlags
 	sources sources
 	// contents is what the sources hold, once they are read.
 	contents             *targets.Contents

@@ -107,6 +107,9 @@ func within(folder, name string) string {
 // readLines reads the file of each {{line FILE}}, without its empty lines.
 func (o *options) readLines() error {
 	l := &o.spec.Load
+	if o.inJob.spec != "" {
+		return nil // A Job's spec has the lines.
+	}
 	for flag, texts := range l.Texts() {
 		for _, name := range lo.Uniq(lo.FlatMap(texts, func(text string, _ int) []string { return vary.Files(text) })) {
 			text, err := readText(lo.Ternary(flag == "requests", o.besideRequests(name), within(o.folders[flag], name)))

@@ -20,7 +20,7 @@ func TestEveryRouteSendsAFileOfRequests(t *testing.T) {
 			pod := l.deploy("", bystander)
 			body := l.write("order {{line " + l.write("only") + "}}")
 			flags := []string{"--requests", l.write("POST http://shop.invalid/work\nX-Token: " + token + "\n@" + body + "\n"), "--rate", "20", "-d", "3s"}
-			o := l.settle(slices.Concat(flags, route)...)
+			o := l.settle(slices.Concat(flags, route, []string{"--load", "/work", "--load-body", "@" + body, "--load-header", "X-Token: " + token})...)
 			if got := l.served(pod); got.Requests != o.Load.Requests || got.Token != token || got.Body != "order only" || strings.Contains(o.stdout+o.stderr, token) {
 				t.Errorf("the record has %d requests, and the app saw %+v", o.Load.Requests, got)
 			}
