@@ -155,7 +155,7 @@ func (r *Record) briefRest() (parts []part) {
 			parts = append(parts, part{important, doc.List{"In the hang test, " + string(p.Role) + " " + p.hangSentence() + "."}})
 		}
 	}
-	if l := r.Load; l != nil && len(r.Probes) > 0 {
+	if l := r.Load; l != nil && l.Command == nil {
 		sent := "Load: " + l.sentSentence(true) + lo.Ternary(l.Answered > 0, "; answers: "+tally(l.Statuses), "") + lo.Ternary(l.Errors > 0, "; errors: "+tally(l.ErrorClasses), "")
 		parts = append(parts, part{minor, doc.Span{Text: sent}})
 	}

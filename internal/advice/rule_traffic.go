@@ -27,7 +27,7 @@ func trafficNotes(r *run) (all []conclusion) {
 			all = append(all, conclusion{Note: text})
 		}
 	}
-	note(lo.FromPtr(r.Load).Command != nil, "probebench could not count the load command's requests. Check in the command's own results that they reached the app, at the rate that you meant.")
+	note(lo.FromPtr(r.Load).Command != nil, "The load came from a command, and probebench could not count its requests. Check in the command's own results that they reached the app, at the rate that you meant.")
 	if file := lo.FromPtr(lo.FromPtr(r.Traffic).File); file.Format == report.AccessLog {
 		note(true, "Of the access log, "+file.LeftOutInWords()+"."+lo.Ternary(file.LeftOut[report.OtherMethod] > 0, " Writes are never replayed; add them as in --load 'POST /orders'.", ""))
 	}

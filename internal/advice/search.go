@@ -68,7 +68,7 @@ func (p *probe) explainChange(to targets.Settings, within int) string {
 	add(to.InitialDelaySeconds != from.InitialDelaySeconds, fmt.Sprintf("The delay keeps the %d s that the app has to start in.", from.StartBudgetSeconds()))
 	if load := lo.LastOrEmpty(p.run.measuredLoads()); load != nil && p.loadMatters(p.measured(p.corrected)) {
 		add(true, "The probe still waits behind the load.")
-		add(load.OfferedRate == 0, fmt.Sprintf("That wait grows with the number of clients, so this holds for up to %d.", load.Concurrency))
+		add(load.OfferedRate == 0 && load.Command == nil, fmt.Sprintf("That wait grows with the number of clients, so this holds for up to %d.", load.Concurrency))
 	}
 	return reason
 }
