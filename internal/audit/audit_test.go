@@ -223,3 +223,24 @@ func TestNoDataIsADoubt(t *testing.T) {
 		}
 	}
 }
+
+func TestAPodThatCannotStartIsADoubtBesideHealthyOnes(t *testing.T) {
+	t.Parallel()
+	well := up(600, live).counted(60, 0, report.Bucket{UpTo: 5, Count: 60})
+	for _, c := range []struct {
+		waiting string
+		age     int
+		want    string
+	}{
+		{"ImagePullBackOff", 10, "container web of pod api-2 has never run (ImagePullBackOff)"},
+		{"", 600, "container web of pod api-2 has never run (Pending)"},
+		{"ContainerCreating", 600, "container web of pod api-2 has never run (ContainerCreating)"},
+		{"ContainerCreating", 10, ""},
+	} {
+		next := up(c.age, live).backingOff().with(func(f *facts) { f.Pod, f.Waiting = "api-2", c.waiting })
+		got := lo.FirstOrEmpty(Gaps(well.history(), workloadOf(well, next))).Evidence
+		if got != c.want {
+			t.Errorf("%q for %d s: got %q, want %q", c.waiting, c.age, got, c.want)
+		}
+	}
+}

@@ -125,7 +125,7 @@ func (c container) flaps(p report.ProbeHistory) *Finding {
 		Reason:   fmt.Sprintf("has had the real kubelet take pod %s out of service (it %s)", c.Pod, when),
 		Evidence: fmt.Sprintf("left service%s; %s", onCause(miss), when),
 		Message:  fmt.Sprintf("%s had been ready, and its readiness probe took it out of service: it %s.%s", words.Capitalised(c.title()), when, kubeletSaid(miss)),
-		Remedy:   "Its traffic goes to the other replicas meanwhile. This samples the pod under its real traffic, and adds no load.",
+		Remedy:   "Meanwhile only other replicas, if there are any, get traffic. This samples the pod under its real traffic, and adds no load.",
 	}}
 }
 

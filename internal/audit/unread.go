@@ -1,8 +1,10 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -45,9 +47,14 @@ func Gaps(h *report.History, w report.Workload) []findings.Conclusion {
 	probes := lo.FlatMap(w.Containers, func(c report.ContainerHistory, _ int) []report.ProbeHistory {
 		return lo.Reject(c.Probes, func(p report.ProbeHistory, _ int) bool { return p.Role == targets.Startup })
 	})
+	stuck, isStuck := lo.Find(w.Containers, func(c report.ContainerHistory) bool { return cannotStart(c, h.ReadAt) })
 	gap, remedy := "", "Audit it again once it has run for some minutes."
 	switch {
 	case w.Pods == 0 || unread(report.EvidencePods):
+	case isStuck:
+		// The pods that do run may be of an older revision, so they do not speak for this one.
+		gap = fmt.Sprintf("container %s of pod %s has never run (%s)", stuck.Container, stuck.Pod, cmp.Or(stuck.Waiting, "Pending"))
+		remedy = "No probe is the cause. kubectl describe pod says what it waits for."
 	case !slices.ContainsFunc(w.Containers, func(c report.ContainerHistory) bool { return c.Started || c.LastExit != nil }):
 		gap = "no container of it has finished starting"
 	case len(probes) == 0 || unread(report.EvidenceCounters):
@@ -64,4 +71,10 @@ func Gaps(h *report.History, w report.Workload) []findings.Conclusion {
 		Message: fmt.Sprintf("Too little is known of %s: %s.", w.Name, gap),
 		Remedy:  remedy,
 	}}
+}
+
+// cannotStart holds for a container that has never run, and waits on an error or for longer than a start takes.
+func cannotStart(c report.ContainerHistory, now time.Time) bool {
+	onItsWay := slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, c.Waiting) && now.Sub(c.PodStarted) < usualStart
+	return c.RunningSince.IsZero() && c.LastExit == nil && !onItsWay
 }
