@@ -186,7 +186,9 @@ func (p *probe) waitsInGrowingQueue(index int) (growth, bool) {
 	if idle := p.idle().median(); idle.Duration() > timeout && end.longest() < 2*idle {
 		return g, false
 	}
-	if q, queues := p.queueIn(index); queues && q.capacity < q.offered && (p.run.Stages[index].Length() >= 60_000 || q.clearlyOver()) {
+	// An app that is clearly over its capacity is some requests behind. One that died answers as few, and leaves no queue.
+	const fewestBehind = 3
+	if q, queues := p.queueIn(index); queues && q.capacity < q.offered && (stage.Length() >= 60_000 || q.clearlyOver() && g.backlog >= fewestBehind) {
 		g.answerRate = q.capacity
 		return g, true
 	}

@@ -144,3 +144,14 @@ func TestRecordsWithoutMeasurements(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAppThatDiesWithAnEmptyQueueIsNotOverloaded(t *testing.T) {
+	t.Parallel()
+	record := usual().loaded(2, between(0.4, 2, takes(60))).with(func(r *report.Record) {
+		r.Arrivals, r.Load.OfferedRate, r.Load.Concurrency, r.Load.Duration = &report.Arrivals{}, 10, 100, 2000
+		r.Stages[1].Ticks = []report.LoadTick{{At: 5500, Due: 4, Answered: 4}, {At: 6000, Due: 5, Failed: 5}, {At: 7000, Due: 10, Failed: 10}}
+	}).judged()
+	if found := findingsOf(record); lo.Contains(found, report.Overload) {
+		t.Errorf("findings %q", found)
+	}
+}
