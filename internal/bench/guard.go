@@ -114,8 +114,10 @@ func (g *guard) check(now reading, streams []*stream) report.StopReason {
 	failing := health.missedFor+max(queue-g.timeout, 0) >= g.halfTrip
 	// A queue that no probe waits in still grows in the app's memory.
 	piling := g.goal.Rate > 1.1*rate && drain >= g.halfTrip && now.at-g.began >= max(2*g.halfTrip, 10*time.Second)
+	// At a low rate, one request in flight seems to take long to drain, but it is no queue.
+	queued := g.goal.Rate > 0 && queue >= g.timeout && now.Backlog() > 1
 	switch {
-	case piling, failing && (g.ramping() || g.goal.Rate > 0 && queue >= g.timeout):
+	case piling, failing && (g.ramping() || queued):
 		return report.StopBacklog
 	case failing:
 		return report.StopProbeFailing

@@ -189,3 +189,15 @@ func TestThereIsNoGuardWhereNoKubeletCanAct(t *testing.T) {
 		}
 	}
 }
+
+func TestOneRequestInFlightIsNoBacklog(t *testing.T) {
+	t.Parallel()
+	pod := newGuardedPod(10, 1, 3, 1, time.Millisecond)
+	pod.guard.setGoal(load.Shape{Rate: 0.5}, reading{})
+	// The probe hangs for a reason of its own, and a load request has only just left.
+	pod.stream.entries = []entry{{}}
+	now := reading{20 * time.Second, load.Counts{Due: 10, Answered: 9}}
+	if stopped := pod.guard.check(now, []*stream{pod.stream}); stopped != report.StopProbeFailing {
+		t.Errorf("stopped for %q", stopped)
+	}
+}
