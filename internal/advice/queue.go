@@ -122,7 +122,8 @@ func (p *probe) queueIn(index int) (q queue, mostly bool) {
 		// The samples that were in effect during the tick.
 		first := max(sort.Search(len(t), func(i int) bool { return t[i].Sent > from })-1, 0)
 		last := sort.Search(len(t), func(i int) bool { return t[i].Sent > tick.At })
-		if lo.EveryBy(t[first:last], func(s point) bool { return s.Finished > prompt }) {
+		// An app that had nothing to do at some moment of the tick did not show its capacity.
+		if tick.Backlog > 0 && lo.EveryBy(t[first:last], func(s point) bool { return s.Finished > prompt }) {
 			length := (tick.At - from).Duration().Seconds()
 			answers, backlog, seconds = answers+float64(tick.Answered), backlog+float64(tick.Backlog)*length, seconds+length
 		}
@@ -186,9 +187,7 @@ func (p *probe) waitsInGrowingQueue(index int) (growth, bool) {
 	if idle := p.idle().median(); idle.Duration() > timeout && end.longest() < 2*idle {
 		return g, false
 	}
-	// An app that is clearly over its capacity is some requests behind. One that died answers as few, and leaves no queue.
-	const fewestBehind = 3
-	if q, queues := p.queueIn(index); queues && q.capacity < q.offered && (stage.Length() >= 60_000 || q.clearlyOver() && g.backlog >= fewestBehind) {
+	if q, queues := p.queueIn(index); queues && q.capacity < q.offered && (stage.Length() >= 60_000 || q.clearlyOver()) {
 		g.answerRate = q.capacity
 		return g, true
 	}
