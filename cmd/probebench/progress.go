@@ -21,7 +21,12 @@ type progress struct {
 	live      bool
 	stage     int
 	unsettled string
+	// toldWhy is the last stage whose wait has been explained.
+	toldWhy int
 }
+
+// longWait is when a wait for the app says, in a log, what the probe gets.
+const longWait = 10 * time.Second
 
 const clearLine = "\r\x1b[K"
 
@@ -36,6 +41,9 @@ func (p *progress) Progress(status experiment.Status) {
 		fmt.Fprintf(p.err, "%s%.*s", clearLine, p.columns()-1, printable(liveLine(status)))
 	case goesOn:
 		fmt.Fprintf(p.err, "Going on, up to %s, since %s\n", status.Length, status.Unsettled)
+	case status.Length == 0 && status.Failure != "" && status.Elapsed >= longWait && p.toldWhy != status.Stage:
+		p.toldWhy = status.Stage
+		fmt.Fprintln(p.err, printable(liveLine(status)))
 	case begins && status.Length > 0:
 		fmt.Fprintf(p.err, "%s, %s\n", status.Title, status.Length.Round(time.Second))
 	case begins && status.Kind != report.StageRecovery:

@@ -15,13 +15,14 @@ func TestProgressOnAPipeAndOnATerminal(t *testing.T) {
 	draining, failing := measuring, measuring
 	draining.Elapsed, draining.Samples, draining.Misses, draining.Slowest = 8*time.Second, 50, 7, 2*time.Second
 	failing.Failure = "a\n\x1b[2J" + strings.Repeat("b", 100)
-	statuses := []experiment.Status{
-		{Stage: 1, Kind: report.StageColdStart, Title: "Starting the app", Failure: `Get "http://192.0.2.1:80/": dial tcp 192.0.2.1:80: connect: connection refused`},
-		draining, failing, {},
-	}
+	starting := experiment.Status{Stage: 1, Kind: report.StageColdStart, Title: "Starting the app", Failure: `Get "http://192.0.2.1:80/": dial tcp 192.0.2.1:80: connect: connection refused`}
+	waiting := starting
+	waiting.Elapsed, waiting.Failure = 10*time.Second, "statuscode: 404"
+	statuses := []experiment.Status{starting, waiting, waiting, draining, failing, {}}
 	for live, want := range map[bool]string{
-		false: "Starting the app\nMeasuring with 4 clients, 6s\n",
+		false: "Starting the app\nStarting the app  10 s  statuscode: 404\nMeasuring with 4 clients, 6s\n",
 		true: clearLine + "Starting the app  0 s  connection refused" +
+			strings.Repeat(clearLine+"Starting the app  10 s  statuscode: 404", 2) +
 			clearLine + "Measuring with 4 clients  6/6 s  missed 7 of 50, slowest 2.00 s" +
 			clearLine + "Measuring with 4 clients  0/6 s  a \ufffd[2J" + strings.Repeat("b", 40) + clearLine,
 	} {
