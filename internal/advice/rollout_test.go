@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"testing"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -76,6 +77,16 @@ func TestEachWayToStop(t *testing.T) {
 			if again := rolledOut(c.life)().judged(); again.Verdict != pass {
 				t.Errorf("%s, with its advice: %s", name, again.Summary)
 			}
+		}
+	}
+}
+
+func TestAdviceForAStopSaysIfDrainingWasNotTested(t *testing.T) {
+	t.Parallel()
+	for work, want := range map[report.Millis]bool{1: true, 300: false} {
+		record := rolledOut(life{drains: true, work: work})().judged()
+		if says := strings.Contains(strings.Join(record.Notes, " "), "no request in flight"); says != want || record.Rollout.Recommended == nil {
+			t.Errorf("requests of %s: %+v, with the notes %q", work, record.Rollout.Recommended, record.Notes)
 		}
 	}
 }

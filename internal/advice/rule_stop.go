@@ -87,11 +87,14 @@ func (s stop) goingDown() []conclusion {
 	if c.Severity == findings.Warning {
 		return append(s.doubts(), c)
 	}
-	return []conclusion{c, {Note: lo.Ternary(s.Stop.NotFirstProcess, notFirstProcess, "")}}
+	untested := c.Kind == findings.DropsOnStop && len(s.down.with(report.ResultCut)) == 0 && !s.testedDraining()
+	return []conclusion{c, {Note: lo.Ternary(s.Stop.NotFirstProcess, notFirstProcess, "")}, {Note: lo.Ternary(untested, words.Capitalised(drainingUntested)+".", "")}}
 }
 
 const (
 	drainRemedy = "On the signal the app must stop listening, finish its requests, close its kept-alive connections, and exit."
+
+	drainingUntested = "the stop may have met no request in flight, so it does not show that the app finishes them; load a slower route, or raise --rate"
 
 	notFirstProcess = "The app was not tested as PID 1, since this machine gives it no PID namespace. The signal ended it here, and in a container it may run on until SIGKILL."
 )
@@ -111,16 +114,20 @@ func (s stop) doubts() []conclusion {
 	if s.Stop.NotFirstProcess {
 		return []conclusion{{Effect: findings.Doubt, Reason: "the app's stop was not tested as that of PID 1; use --clone", Note: notFirstProcess}}
 	}
-	// The requests of a kept-alive client go on until the signal. Whether the app finishes them shows only if one is in flight.
+	if !s.testedDraining() {
+		return doubt(drainingUntested)
+	}
+	return nil
+}
+
+// testedDraining is false if kept-alive clients sent requests until the signal, and perhaps none was in flight then.
+func (s stop) testedDraining() bool {
 	inFlight := s.steady.took(0.5).Duration().Seconds() * s.Rate / 2
 	stillSent := slices.ContainsFunc(s.Requests, func(r report.RolloutRequest) bool { return r.Reused && r.Sent > s.signalled()-steadyWindow })
 	finished := slices.ContainsFunc(s.down.with(report.ResultAnswered), func(r report.RolloutRequest) bool {
 		return s.Stop.Signalled != 0 && r.Ended() > s.Stop.Signalled+reaction/10
 	})
-	if !stillSent || finished || inFlight >= 1 && s.steady.took(0.5) > reaction/10 {
-		return nil
-	}
-	return doubt("the stop may have met no request in flight, so it does not show that the app finishes them; load a slower route, or raise --rate")
+	return !stillSent || finished || inFlight >= 1 && s.steady.took(0.5) > reaction/10
 }
 
 func (s stop) settingsRemedy() string {
