@@ -122,7 +122,11 @@ func (p *probe) stalls(pauses []report.Span) conclusion {
 		Message: fmt.Sprintf("The app paused for up to %s, %s. %s Pauses point to garbage collection, a blocked event loop or a global lock.", longest, spacing, evidence),
 		Remedy:  "Shorten the pauses (tune the collector, move blocking work off the event loop), or give the probe settings that ride them out.",
 	}
-	if starts := p.run.stagesOf(report.StageColdStart); len(starts) > 0 && n == 1 {
+	starts := p.run.stagesOf(report.StageColdStart)
+	if len(starts) == 0 && lo.FromPtr(p.run.Route).Via == report.ViaDirect {
+		c.Message += " If you reach the app through a port-forward, the pause may be the tunnel's."
+	}
+	if len(starts) > 0 && n == 1 {
 		if after := pauses[0].Start - p.run.Stages[starts[len(starts)-1]].Start; after < startLasts {
 			c.Message += fmt.Sprintf(" This one was under way %s after the app started, so it may be part of the start.", after)
 			c.Remedy = fmt.Sprintf("Run it again with --idle %ds, which watches the start for that long and sizes a startupProbe. If the pause comes later too, shorten it.", wholeSeconds(after)+1)
