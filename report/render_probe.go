@@ -202,7 +202,7 @@ func (s StartResult) sentence() string {
 	}
 	killed := "would be killed"
 	if s.KillShare < 1 {
-		killed = "may be killed (" + words.Percent(s.KillShare) + " chance)"
+		killed = "may be killed (at " + words.Percent(s.KillShare) + " of the probes' timings)"
 	}
 	return fmt.Sprintf("%s; %s between %s and %s", sentence, killed, s.KilledFrom, s.KilledUntil)
 }

@@ -183,7 +183,7 @@ func TestSlowStart(t *testing.T) {
 	if added := record.Probes[1]; added.Action != report.Add || added.Recommended.StartBudgetSeconds() < 150 || added.Recommended.InitialDelaySeconds != 0 {
 		t.Errorf("the startup probe is %+v", added.Recommended)
 	}
-	if record := starting(85); record.Verdict != report.Fail || !strings.Contains(record.Findings[0].Message, "of its starts") {
+	if record := starting(85); record.Verdict != report.Fail || !strings.Contains(record.Findings[0].Message, "of the moments at which its probes could fall") {
 		t.Errorf("a start that is killed at some phases: %s, %v", record.Verdict, record.Findings)
 	}
 	if record := starting(70); record.Verdict != report.Pass || !slices.Equal(findingsOf(record), []report.FindingID{report.ThinMargin}) {

@@ -43,9 +43,10 @@ func (p *probe) killedFinding() conclusion {
 	case worst.Settled > worst.FirstAnswer:
 		start += fmt.Sprintf(", then stopped answering, and answered steadily from %s", worst.Settled)
 	}
-	often := "and again on every retry"
+	often := lo.Ternary(p.NeverRestarts, "and not start it again", "and again on every retry")
 	if worst.KillShare < 1 {
-		often = fmt.Sprintf("on %s of its starts", words.Percent(worst.KillShare))
+		// A new pod's set-up time decides when its probes fall, so this is no share of real starts.
+		often = fmt.Sprintf("for %s of the moments at which its probes could fall", words.Percent(worst.KillShare))
 	}
 	reason := fmt.Sprintf("has the app killed %s to %s after it began to start", worst.KilledFrom, worst.KilledUntil)
 	if worst.Settled > 0 {
