@@ -78,3 +78,31 @@ func TestShortReportsHoldNoInvisibleCharacter(t *testing.T) {
 		}
 	})
 }
+
+func TestABriefSearchDrawsTheRateThatHeld(t *testing.T) {
+	t.Parallel()
+	r := sampledRun()
+	addStage(r, StageIdle, 5000, 2, 0)
+	addStage(r, StageLimitStep, 10_000, 700, 75)
+	for _, p := range r.Probes {
+		p.Samples, p.ByStage = 100, append(p.ByStage, StageFigures{Stage: 1, Figures: Figures{Samples: 100, Latency: latencyOf(700)}})
+	}
+	if out := renderAs(t, r, Style{Brief: true}); !strings.Contains(out, "100 probes, 0 missed") {
+		t.Errorf("got:\n%s", out)
+	}
+}
+
+func TestARankingSaysWhatItDidNotJudge(t *testing.T) {
+	t.Parallel()
+	r := &Record{
+		Command: CommandAudit, Verdict: Pass,
+		History:  &History{Workloads: []Workload{{Name: "deployment/off"}, {Name: "deployment/bare", Pods: 1, Verdict: Pass}}},
+		Findings: []Finding{{ID: NoReadinessProbe, Severity: SeverityWarning, Workload: "deployment/off", Message: "It has none."}},
+	}
+	out := strings.Join(strings.Fields(renderAs(t, r, Style{Brief: true})), " ")
+	for _, want := range []string{"deployment/off (no pod) no-readiness-probe warning: It has none.", "not judged deployment/bare"} {
+		if !strings.Contains(out, want) {
+			t.Errorf("no %q in %s", want, out)
+		}
+	}
+}

@@ -46,6 +46,8 @@ type Workload struct {
 	Unnamed bool `json:"unnamed,omitempty"`
 	// Pods counts those that have not ended, whether or not their containers have begun, and those that a probe ended.
 	Pods int `json:"pods"`
+	// Replicas is how many pods its spec asks for, where that is known.
+	Replicas int `json:"replicas,omitempty"`
 	// Verdict is set by an audit.
 	Verdict Verdict `json:"verdict,omitempty"`
 	// Containers has an entry for each pod's container that has a probe, or has restarted.

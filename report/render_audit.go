@@ -44,14 +44,14 @@ func rankingSection(workloads []Workload, found []Finding) []doc.Block {
 	for _, w := range workloads {
 		name, own := lo.Ternary(oneNamespace, w.Name, w.Name+" -n "+w.Namespace), weighty[[2]string{w.Namespace, w.Name}]
 		if len(own) > 0 {
-			table.Rows = append(table.Rows, findingRows(name, own)...)
+			table.Rows = append(table.Rows, findingRows(name+lo.Ternary(w.Pods == 0, " (no pod)", ""), own)...)
 			continue
 		}
 		if quiet++; quiet == 1 {
 			table.Rows = append(table.Rows, doc.Row{Heading: "Without an error or a warning"})
 		}
 		if quiet <= mostQuiet {
-			table.Add("", lo.Ternary(w.Verdict == Pass, "no fault", "too little known"), name+": "+w.margin())
+			table.Add("", w.standing(), name+": "+w.margin())
 		}
 	}
 	footer := "probebench audit TYPE/NAME tells one workload's story."
@@ -68,7 +68,7 @@ func rankingSection(workloads []Workload, found []Finding) []doc.Block {
 func findingRows(name string, found []Finding) []doc.Row {
 	rows := []doc.Row{{Heading: name}}
 	for _, f := range lo.UniqBy(found, func(f Finding) [2]string { return [2]string{string(f.ID), f.Evidence} }) {
-		evidence := cmp.Or(f.Evidence, f.Message) + lo.Ternary(f.Basis == Inferred, " (inferred)", "")
+		evidence := lo.Ternary(f.Severity == SeverityWarning, "warning: ", "") + cmp.Or(f.Evidence, f.Message) + lo.Ternary(f.Basis == Inferred, " (inferred)", "")
 		rows = append(rows, doc.Row{Cells: []doc.Span{{Text: string(f.ID), Tone: f.badge().Tone}, {Text: evidence}}})
 	}
 	first := found[0]
@@ -76,6 +76,17 @@ func findingRows(name string, found []Finding) []doc.Row {
 		return rows
 	}
 	return append(rows, doc.Row{Command: first.Snippet})
+}
+
+// standing is for a workload without a finding. One without a probe has earned no pass.
+func (w Workload) standing() string {
+	switch {
+	case w.Pods > 0 && len(w.Containers) == 0:
+		return "not judged"
+	case w.Verdict == Pass:
+		return "no fault"
+	}
+	return "too little known"
 }
 
 // margin sets the slowest of a workload's passes beside its timeout.

@@ -78,7 +78,7 @@ func (r *Record) briefLatency() (parts []part) {
 		}
 		stages := lo.Filter(g.lead.ByStage, func(s StageFigures, _ int) bool { return s.Stage >= 0 && s.Stage < len(r.Stages) })
 		worst := lo.MaxBy(stages, func(a, b StageFigures) bool {
-			return cmp.Or(cmp.Compare(a.missed(), b.missed()), lo.Ternary(r.isStage(a.Stage, StageMeasured), 1, 0)) > 0
+			return a.missed() > b.missed() || a.missed() == b.missed() && (r.isStage(a.Stage, StageMeasured) || r.isStage(a.Stage, StageLimitStep))
 		})
 		latency, timeouts := worst.Latency, g.timeouts()
 		timeout := lo.Min(lo.Keys(timeouts))

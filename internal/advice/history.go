@@ -101,6 +101,7 @@ func (p *probe) besideHistory(f audit.Finding) (c conclusion, stands bool) {
 	switch {
 	case measured:
 		// The run's own finding has the cause. That the kubelet has already acted on it is worth adding.
+		c.Remedy, c.Snippet = "This run met the fault too: see the probe's other finding.", ""
 		return c, tripped && c.Kind != findings.KilledDuringStartup
 	case c.Severity != findings.Error:
 	case overridden && len(p.corrected) > 0 && p.try(p.corrected, *p.Declared).fails():

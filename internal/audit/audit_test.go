@@ -244,3 +244,25 @@ func TestAPodThatCannotStartIsADoubtBesideHealthyOnes(t *testing.T) {
 		}
 	}
 }
+
+func TestMissingPodsAreADoubt(t *testing.T) {
+	t.Parallel()
+	well := up(600, live).counted(60, 0, report.Bucket{UpTo: 5, Count: 60})
+	for pods, want := range []string{"it has 0 of its 2 pods", "it has 1 of its 2 pods", "", ""} {
+		w := workloadOf(slices.Repeat([]facts{well}, pods)...)
+		w.Replicas = 2
+		if got := lo.FirstOrEmpty(Gaps(well.history(), w)).Evidence; got != want {
+			t.Errorf("%d pods: got %q, want %q", pods, got, want)
+		}
+	}
+}
+
+func TestAKillOnA404LeadsToOneProbe(t *testing.T) {
+	t.Parallel()
+	for _, role := range []targets.Role{live, start} {
+		f := up(9, role).restarted(3, 28, 143, "Error").killed(10).missed(prober.CauseStatus, 9, 90, 10).with(func(f *facts) { f.Probes[0].Misses[0].Status = 404 })
+		if found := Check(f.history(), workloadOf(f)); len(found) != 1 || found[0].Snippet != "probebench probe deployment/api -n shop" {
+			t.Errorf("%s: %+v", role, found)
+		}
+	}
+}

@@ -41,6 +41,9 @@ func kubeletSaid(miss report.MissEvent) string {
 	return lo.Ternary(miss.Message == "", "", " The kubelet said: "+miss.Message+".")
 }
 
+// isTurnedAway holds for a 4xx status, which points to the probe's request more than to the app's health.
+func isTurnedAway(miss report.MissEvent) bool { return miss.Status/100 == http.StatusBadRequest/100 }
+
 // onCause is a clause such as " on timeouts", or empty.
 func onCause(miss report.MissEvent) string {
 	return map[prober.Cause]string{
@@ -100,7 +103,7 @@ func (c container) neverReady(p report.ProbeHistory) *Finding {
 	if startup, has := c.probe(targets.Startup); has {
 		waited -= time.Duration(startup.Settings.InitialDelaySeconds+startup.Settings.DetectSeconds()) * time.Second
 	}
-	if turnedAway := miss.Status/100 == http.StatusBadRequest/100; waited < usualStart && !turnedAway {
+	if waited < usualStart && !isTurnedAway(miss) {
 		f.Severity, f.Effect, f.Reason = findings.Warning, findings.Doubt, "pod "+c.Pod+" is not ready yet"
 		f.Message += " It may still be starting."
 	}

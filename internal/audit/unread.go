@@ -50,7 +50,11 @@ func Gaps(h *report.History, w report.Workload) []findings.Conclusion {
 	stuck, isStuck := lo.Find(w.Containers, func(c report.ContainerHistory) bool { return cannotStart(c, h.ReadAt) })
 	gap, remedy := "", "Audit it again once it has run for some minutes."
 	switch {
-	case w.Pods == 0 || unread(report.EvidencePods):
+	case unread(report.EvidencePods):
+	case w.Pods < w.Replicas:
+		gap = fmt.Sprintf("it has %d of its %s", w.Pods, words.Count(w.Replicas, "pod"))
+		remedy = "A quota or an admission policy may refuse the others. kubectl get events says why."
+	case w.Pods == 0:
 	case isStuck:
 		// The pods that do run may be of an older revision, so they do not speak for this one.
 		gap = fmt.Sprintf("container %s of pod %s has never run (%s)", stuck.Container, stuck.Pod, cmp.Or(stuck.Waiting, "Pending"))

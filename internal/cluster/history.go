@@ -42,7 +42,7 @@ func (s *Survey) History(ctx context.Context, options HistoryOptions) *report.Hi
 	history := &report.History{ReadAt: time.Now().UTC().Truncate(time.Second), SinceSeconds: int(options.Since.Seconds()), Unread: s.Unread}
 	for _, w := range s.Workloads {
 		known := slices.ContainsFunc(kinds, func(k kind) bool { return k.name == w.kind })
-		workload := report.Workload{Name: w.String(), Namespace: w.client.Namespace, Unnamed: !known}
+		workload := report.Workload{Name: w.String(), Namespace: w.client.Namespace, Replicas: w.replicas, Unnamed: !known}
 		for _, pod := range slices.Concat(w.podsWhere(isCurrent), w.podsWhere(mayBeKilledForGood)) {
 			if containers := historyOf(&Pod{Workload: w, pod: pod}, events, counts); isCurrent(pod) || slices.ContainsFunc(containers, wasKilled) {
 				workload.Pods, workload.Containers = workload.Pods+1, append(workload.Containers, containers...)

@@ -13,6 +13,7 @@ import (
 	"github.com/probebench/probebench/internal/cluster/kube"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
+	"github.com/probebench/probebench/internal/cluster/job"
 )
 
 // Survey is some live workloads, and what could not be read of them.
@@ -55,7 +56,7 @@ func SurveyAll(ctx context.Context, client *kube.Client, selector string) (*Surv
 	}
 	var pods []*corev1.Pod
 	podsErr := kube.Each(ctx, client, kube.Pods, kube.Selector{}, func(pod *corev1.Pod) {
-		if !hasEnded(pod) || mayBeKilledForGood(pod) {
+		if !job.Owns(pod) && (!hasEnded(pod) || mayBeKilledForGood(pod)) {
 			pods = append(pods, slim(pod))
 		}
 	})
@@ -77,7 +78,8 @@ func SurveyAll(ctx context.Context, client *kube.Client, selector string) (*Surv
 		for _, o := range objects {
 			if template := o.template(); template != nil {
 				w := workloadOf(workloadKey{o.Namespace, owner{k.name, o.Name}})
-				w.template, matched[w] = template, wanted.Matches(labels.Set(o.Labels)) || wanted.Matches(labels.Set(template.Labels))
+				w.template, w.replicas = template, o.Spec.Replicas
+				matched[w] = wanted.Matches(labels.Set(o.Labels)) || wanted.Matches(labels.Set(template.Labels))
 			}
 		}
 	}

@@ -97,6 +97,15 @@ func TestAuditFindsAJobThatAProbeEnded(t *testing.T) {
 	}
 }
 
+func TestAuditMissesThePodsThatAQuotaRefuses(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.kubectl("", "create", "quota", "none", "--hard", "pods=0")
+	l.apply(app{name: "api", replicas: "2", container: []string{probe("liveness", httpGet("/"), patient)}}.manifest())
+	l.audit().want(report.Inconclusive, report.NotRead).wantText("it has 0 of its 2 pods")
+	l.audit("deploy/api").want(report.Inconclusive, report.NotRead).wantText("it has 0 of its 2 pods")
+}
+
 // It runs alone, since its many pods would starve the node under the other tests.
 func TestAuditNamesEachFault(t *testing.T) {
 	l := newLab(t)

@@ -148,10 +148,15 @@ func (s Spec) loadJob() Object {
 // nameLabel is put on a Job's pods by every version of Kubernetes.
 const nameLabel = "job-name"
 
+const roleLabel = "probebench/role"
+
+// Owns says that a pod is probebench's own: a prober, a load pod or a clone.
+func Owns(pod *corev1.Pod) bool { return pod.Labels[roleLabel] != "" }
+
 // Job runs a pod once, without a mesh's sidecar.
 func (s Spec) Job(name, role string, pod corev1.PodSpec) *batchv1.Job {
 	labels := s.meta(name).Labels
-	labels["probebench/role"], labels["sidecar.istio.io/inject"] = role, "false"
+	labels[roleLabel], labels["sidecar.istio.io/inject"] = role, "false"
 	annotations := map[string]string{
 		"sidecar.istio.io/inject": "false", "linkerd.io/inject": "disabled",
 		"consul.hashicorp.com/connect-inject": "false", "kuma.io/sidecar-injection": "disabled",
