@@ -203,3 +203,13 @@ func TestWhichContainerAServiceLeadsTo(t *testing.T) {
 		}
 	}
 }
+
+func TestAContainerThatWaitsForItsRestartIsNamed(t *testing.T) {
+	t.Parallel()
+	notes := notRunning(podOf(t, `status: {containerStatuses: [
+		{name: web, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 1}}},
+		{name: proxy, state: {running: {}}, lastState: {terminated: {exitCode: 1}}}]}`))
+	if len(notes) != 1 || !strings.HasPrefix(notes[0], "Container web is not running") {
+		t.Errorf("got %q", notes)
+	}
+}

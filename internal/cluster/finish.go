@@ -4,6 +4,10 @@ import (
 	"context"
 	"slices"
 	"time"
+	"fmt"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
@@ -41,6 +45,8 @@ func (s *Session) Finish(ctx context.Context, startedAt time.Time) (facts Facts)
 	route.watch.look(ctx)
 	if s.options.Clone {
 		s.describeClone(ctx, route.watch.pod, facts.Pod)
+	} else {
+		facts.Pod.Notes = append(facts.Pod.Notes, notRunning(route.watch.pod)...)
 	}
 	if facts.Lost, facts.LastSeen = route.watch.lost, route.watch.lastSeen; facts.Lost != nil {
 		return facts
@@ -58,6 +64,14 @@ func (s *Session) Finish(ctx context.Context, startedAt time.Time) (facts Facts)
 		s.checkTunnelRoute(ctx, route, &facts)
 	}
 	return facts
+}
+
+// notRunning has a note for each container that waits to be restarted.
+func notRunning(pod *corev1.Pod) []string {
+	return lo.FilterMap(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus, _ int) (string, bool) {
+		return fmt.Sprintf("Container %s is not running, so no probe of it can pass now. The real events show what its probes got while it ran.", status.Name),
+			status.State.Running == nil && lastExitOf(status) != nil
+	})
 }
 
 // exitSpan reaches back from the moment at which a container's exit was noticed, to before it can have got its signal.
