@@ -2,6 +2,7 @@ package report
 
 import (
 	"time"
+	"slices"
 
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/targets"
@@ -50,8 +51,13 @@ type Workload struct {
 	Replicas int `json:"replicas,omitempty"`
 	// Verdict is set by an audit.
 	Verdict Verdict `json:"verdict,omitempty"`
-	// Containers has an entry for each pod's container that has a probe, or has restarted.
+	// Containers has an entry for each pod's container that has a probe, has restarted, or does not run.
 	Containers []ContainerHistory `json:"containers,omitempty"`
+}
+
+// HasEvidence says that one of its pods has a probe, or a container that has ended.
+func (w Workload) HasEvidence() bool {
+	return slices.ContainsFunc(w.Containers, func(c ContainerHistory) bool { return len(c.Probes) > 0 || c.LastExit != nil })
 }
 
 // ContainerHistory is what the cluster knew of one container of one pod.

@@ -81,7 +81,7 @@ func findingRows(name string, found []Finding) []doc.Row {
 // standing is for a workload without a finding. One without a probe has earned no pass.
 func (w Workload) standing() string {
 	switch {
-	case w.Pods > 0 && len(w.Containers) == 0:
+	case w.Pods > 0 && !w.HasEvidence():
 		return "not judged"
 	case w.Verdict == Pass:
 		return "no fault"
@@ -102,7 +102,7 @@ func (w Workload) margin() string {
 	switch {
 	case w.Pods == 0:
 		return "no pod; settings only"
-	case len(w.Containers) == 0:
+	case !w.HasEvidence():
 		return "no probe, and no restart"
 	case timeout == 0:
 		return "latency unknown"

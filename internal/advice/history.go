@@ -27,14 +27,14 @@ func JudgeAudit(record *report.Record) {
 			f.Probe = probe.ID
 			return f.Conclusion
 		})
-		if len(probes[name]) > 0 && r.decide(own).Effect == findings.NoEffect {
-			own = append(own, audit.Gaps(history, w)...)
+		if r.decide(own).Effect == findings.NoEffect {
+			own = append(own, audit.Gaps(history, w, len(probes[name]) > 0)...)
 		}
 		own = append(own, settings[name]...)
 		effect := max(r.decide(own).Effect, lo.Ternary(w.Pods == 0 || len(unread) > 0, findings.Doubt, findings.NoEffect))
 		history.Workloads[i].Verdict, all = report.Verdict(effect.Verdict()), append(all, own...)
 	}
-	if !slices.ContainsFunc(history.Workloads, func(w report.Workload) bool { return len(w.Containers) > 0 }) {
+	if !slices.ContainsFunc(history.Workloads, report.Workload.HasEvidence) {
 		all = append(all, doubt("no container with a probe runs there")...)
 	}
 
@@ -48,6 +48,8 @@ func auditSummary(record *report.Record, d findings.Decision) string {
 	workloads, worst := record.History.Workloads, lo.FirstOrEmpty(record.Findings)
 	failing := lo.CountBy(workloads, func(w report.Workload) bool { return w.Verdict == report.Fail })
 	switch {
+	case len(workloads) == 0 && len(record.History.Unread) == 0:
+		return "No workload was found. Check the namespace, and any selector."
 	case d.Effect == findings.Fail && len(workloads) == 1:
 		return worst.Message
 	case d.Effect == findings.Fail:

@@ -98,7 +98,7 @@ func (c container) check() []Finding {
 
 // Check gives a workload's findings, the worst first. What several replicas share is one finding.
 func Check(h *report.History, w report.Workload) []Finding {
-	eventsRead := !slices.ContainsFunc(h.Unread, func(u report.Unread) bool { return u.Evidence == report.EvidenceEvents })
+	eventsRead := wasRead(h, report.EvidenceEvents)
 	probed := lo.CountValuesBy(w.Containers, func(c report.ContainerHistory) string { return lo.Ternary(len(c.Probes) > 0, c.Pod, "") })
 	var all []Finding
 	for _, facts := range w.Containers {
@@ -112,9 +112,13 @@ func Check(h *report.History, w report.Workload) []Finding {
 		return cmp.Or(compare(a.Kind, a.Severity, b.Kind, b.Severity), b.restarts-a.restarts)
 	})
 
-	flags := " -n " + words.ForShell(w.Namespace) + lo.Ternary(h.Context == "", "", " --context "+words.ForShell(h.Context))
 	sameFault := func(f Finding) [3]string { return [3]string{f.Kind.ID, f.Container, string(f.Role)} }
-	return lo.Map(lo.PartitionBy(all, sameFault), func(same []Finding, _ int) Finding { return merge(same, w, flags) })
+	return lo.Map(lo.PartitionBy(all, sameFault), func(same []Finding, _ int) Finding { return merge(same, w, flagsFor(h, w)) })
+}
+
+// flagsFor leads a command to the workload's namespace and cluster.
+func flagsFor(h *report.History, w report.Workload) string {
+	return " -n " + words.ForShell(w.Namespace) + lo.Ternary(h.Context == "", "", " --context "+words.ForShell(h.Context))
 }
 
 func merge(same []Finding, w report.Workload, flags string) Finding {

@@ -12,6 +12,7 @@ import (
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
+	"github.com/probebench/probebench/internal/findings"
 )
 
 var now = time.Date(2030, time.January, 1, 12, 0, 0, 0, time.UTC)
@@ -218,7 +219,7 @@ func TestNoDataIsADoubt(t *testing.T) {
 		"no counters":  {up(600, live), true},
 		"pending":      {up(0, live).backingOff(), true},
 	} {
-		if got := Gaps(c.facts.history(), workloadOf(c.facts)); len(got) > 0 != c.doubt {
+		if got := Gaps(c.facts.history(), workloadOf(c.facts), true); len(got) > 0 != c.doubt {
 			t.Errorf("%s: %+v", name, got)
 		}
 	}
@@ -238,7 +239,7 @@ func TestAPodThatCannotStartIsADoubtBesideHealthyOnes(t *testing.T) {
 		{"ContainerCreating", 10, ""},
 	} {
 		next := up(c.age, live).backingOff().with(func(f *facts) { f.Pod, f.Waiting = "api-2", c.waiting })
-		got := lo.FirstOrEmpty(Gaps(well.history(), workloadOf(well, next))).Evidence
+		got := lo.FirstOrEmpty(Gaps(well.history(), workloadOf(well, next), true)).Evidence
 		if got != c.want {
 			t.Errorf("%q for %d s: got %q, want %q", c.waiting, c.age, got, c.want)
 		}
@@ -251,9 +252,17 @@ func TestMissingPodsAreADoubt(t *testing.T) {
 	for pods, want := range []string{"it has 0 of its 2 pods", "it has 1 of its 2 pods", "", ""} {
 		w := workloadOf(slices.Repeat([]facts{well}, pods)...)
 		w.Replicas = 2
-		if got := lo.FirstOrEmpty(Gaps(well.history(), w)).Evidence; got != want {
+		if got := lo.FirstOrEmpty(Gaps(well.history(), w, true)).Evidence; got != want {
 			t.Errorf("%d pods: got %q, want %q", pods, got, want)
 		}
+	}
+}
+
+func TestAWorkloadWithoutProbesThatCannotStartIsNoDoubt(t *testing.T) {
+	t.Parallel()
+	stuck := up(600).backingOff()
+	if got := Gaps(stuck.history(), workloadOf(stuck), false); len(got) != 1 || got[0].Effect != findings.NoEffect || got[0].Snippet != "kubectl describe pod api-1 -n shop" {
+		t.Errorf("got %+v", got)
 	}
 }
 

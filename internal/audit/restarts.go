@@ -97,7 +97,7 @@ func (c container) killedBy(p report.ProbeHistory, at time.Time) Finding {
 		f.Message += fmt.Sprintf(" It %s, and the kubelet may kill the app after %d s. Either it needs longer, or it never answers this probe.",
 			lo.Ternary(f.Inferred, "seems not to have passed yet", "had not passed yet"), p.Settings.StartBudgetSeconds())
 		f.Remedy = "This times the start on a copy that no probe kills, and sizes a startupProbe."
-	case atOnce && !hasStartup:
+	case atOnce && !hasStartup && !isTurnedAway(miss):
 		f.Message += " The kill came as soon after the start as it could, so the app may still have been starting."
 		f.Remedy, f.command = "This times the start and the check on a copy that no probe kills.", probebench("run", " --clone")
 	}

@@ -112,7 +112,7 @@ func historyOf(p *Pod, events map[containerKey][]corev1.Event, counts *counts) (
 		if hasFinished(pod, container, status) {
 			continue
 		}
-		if len(c.Probes) > 0 || c.LastExit != nil {
+		if len(c.Probes) > 0 || c.LastExit != nil || c.RunningSince.IsZero() {
 			all = append(all, c)
 		}
 	}

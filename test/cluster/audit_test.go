@@ -106,6 +106,14 @@ func TestAuditMissesThePodsThatAQuotaRefuses(t *testing.T) {
 	l.audit("deploy/api").want(report.Inconclusive, report.NotRead).wantText("it has 0 of its 2 pods")
 }
 
+func TestAuditNamesAPodWithoutProbesThatCannotStart(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.apply(strings.Replace(app{}.manifest(), "localhost/app", "localhost/absent", 1))
+	l.await("the audit to name it", func() bool { return strings.Contains(l.audit().text(), "ErrImageNeverPull") })
+	l.audit().want(report.Inconclusive, report.NotRead).wantText("kubectl describe pod api-")
+}
+
 // It runs alone, since its many pods would starve the node under the other tests.
 func TestAuditNamesEachFault(t *testing.T) {
 	l := newLab(t)
