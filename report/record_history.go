@@ -1,8 +1,8 @@
 package report
 
 import (
-	"time"
 	"slices"
+	"time"
 
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/targets"

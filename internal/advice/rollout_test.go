@@ -3,8 +3,8 @@ package advice
 import (
 	"cmp"
 	"slices"
-	"testing"
 	"strings"
+	"testing"
 
 	"github.com/samber/lo"
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/probebench/probebench/internal/findings"
 	"github.com/probebench/probebench/prober"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
-	"github.com/probebench/probebench/internal/findings"
 )
 
 var now = time.Date(2030, time.January, 1, 12, 0, 0, 0, time.UTC)

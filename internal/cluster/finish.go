@@ -2,9 +2,9 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
-	"fmt"
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"

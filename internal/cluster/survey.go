@@ -10,10 +10,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/probebench/probebench/internal/cluster/job"
 	"github.com/probebench/probebench/internal/cluster/kube"
 	"github.com/probebench/probebench/report"
 	"github.com/probebench/probebench/targets"
-	"github.com/probebench/probebench/internal/cluster/job"
 )
 
 // Survey is some live workloads, and what could not be read of them.
