@@ -98,13 +98,26 @@ func judge(record *report.Record) *run {
 		}
 	}
 	r.write(decision, r.passSummary())
-	if r.Verdict == report.Pass && r.Replicas > 1 && r.LostReplica == nil && lo.FromPtr(r.Load).OfferedRate > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("This is one of %d replicas. --lose-replica tests the load that it gets while another is away.", r.Replicas))
-	}
-	if r.Verdict == report.Pass && r.mayBeCached() {
-		r.Notes = append(r.Notes, "The requests of each route were all identical and fast, so a cache may have answered them. Vary them, as in --load '/items/{{int 1 10000}}', or send real ones with --requests.")
+	if r.Verdict == report.Pass {
+		r.Notes = append(r.Notes, r.limitsOfPass()...)
 	}
 	return r
+}
+
+// limitsOfPass are notes on what a run that passed did not test.
+func (r *run) limitsOfPass() (notes []string) {
+	// longWatch is enough to meet a fault that comes once in five minutes.
+	const longWatch report.Millis = 300_000
+	if r.Replicas > 1 && r.LostReplica == nil && lo.FromPtr(r.Load).OfferedRate > 0 {
+		notes = append(notes, fmt.Sprintf("This is one of %d replicas. --lose-replica tests the load that it gets while another is away.", r.Replicas))
+	}
+	if r.mayBeCached() {
+		notes = append(notes, "The requests of each route were all identical and fast, so a cache may have answered them. Vary them, as in --load '/items/{{int 1 10000}}', or send real ones with --requests.")
+	}
+	if measured := lo.SumBy(r.stagesOf(report.StageMeasured), func(i int) report.Millis { return r.Stages[i].Length() }); measured > 0 && measured < longWatch {
+		notes = append(notes, fmt.Sprintf("It was measured for %s, which can miss a pause that comes every few minutes. A --duration of 10m looks for those.", measured))
+	}
+	return notes
 }
 
 // apply gathers the rules' conclusions. Those of a probe rule are about its probe.

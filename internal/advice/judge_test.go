@@ -216,3 +216,13 @@ func TestBaseline(t *testing.T) {
 		t.Errorf("a baseline of another check gives a %s", record.Verdict)
 	}
 }
+
+func TestAShortPassSaysWhatItCanMiss(t *testing.T) {
+	t.Parallel()
+	for seconds, want := range map[float64]bool{30: true, 300: false} {
+		record := usual().loaded(seconds, fast).judged()
+		if says := strings.Contains(strings.Join(record.Notes, " "), "every few minutes"); says != want || record.Verdict != report.Pass {
+			t.Errorf("%g s: %s, with the notes %q", seconds, record.Verdict, record.Notes)
+		}
+	}
+}
