@@ -101,7 +101,7 @@ func (c container) killedBy(p report.ProbeHistory, at time.Time) Finding {
 		f.Message += " The kill came as soon after the start as it could, so the app may still have been starting."
 		f.Remedy, f.command = "This times the start and the check on a copy that no probe kills.", probebench("run", " --clone")
 	}
-	if isTurnedAway(miss) {
+	if isTurnedAway(miss) && (atOnce || p.Role == targets.Startup) {
 		f.Remedy, f.command = "Check the probe's path and headers first. This sends it once, and shows the answer. If they are right, run --clone times the start.", probebench("probe", "")
 	}
 	return f
