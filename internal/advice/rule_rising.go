@@ -21,10 +21,10 @@ type rise struct {
 }
 
 // rise goes by the lower quartile of five blocks, which waits in a queue and stalls leave alone.
-// A rise counts if it would use up the timeout within an hour.
+// A rise counts if it stands out from the noise, has taken 1% of the timeout, and would use that up within an hour.
 func (p *probe) rise(index int) (rise, bool) {
-	const blocks, leastInBlock, leastRise = 5, 2, 10
-	stage := p.stage(index)
+	const blocks, leastInBlock = 5, 2
+	stage, timeout := p.stage(index), report.MillisOf(p.Settings.Timeout())
 	for _, t := range []timeline{stage, stage[len(stage)/2:]} {
 		if len(t) < blocks*leastInBlock || p.run.Stages[index].Stopped != "" {
 			break
@@ -33,11 +33,20 @@ func (p *probe) rise(index int) (rise, bool) {
 		r := rise{levels[0], levels[blocks-1], (t[len(t)-1].Sent - t[0].Sent) * (blocks - 1) / blocks}
 		grown := r.to - r.from
 		steady := lo.EveryBy(lo.Range(blocks-1), func(i int) bool { return levels[i+1]-levels[i] >= grown/(3*(blocks-1)) })
-		if steady && grown >= max(leastRise, r.from/5) && grown/r.over*hour >= report.MillisOf(p.Settings.Timeout()) {
+		// This is about three standard errors of the difference between two blocks.
+		noise := 6 * jitterOf(t) / report.Millis(math.Sqrt(float64(len(t))/blocks))
+		if steady && grown >= max(noise, timeout/100, r.from/5) && grown/r.over*hour >= timeout {
 			return r, true
 		}
 	}
 	return rise{}, false
+}
+
+// jitterOf is the median change from one sample to the next, to which a slow rise adds little.
+func jitterOf(t timeline) report.Millis {
+	changes := lo.Map(t[1:], func(s point, i int) report.Millis { return max(s.Finished-t[i].Finished, t[i].Finished-s.Finished) })
+	slices.Sort(changes)
+	return changes[len(changes)/2]
 }
 
 // rising is about the last stage with load, since a rise that ended before that has shown its peak.

@@ -155,3 +155,21 @@ func TestAnAppThatDiesWithAnEmptyQueueIsNotOverloaded(t *testing.T) {
 		t.Errorf("findings %q", found)
 	}
 }
+
+func TestARiseMustStandOutFromTheNoise(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		timeout int
+		noise   report.Millis
+		rises   bool
+	}{"clear": {1, 0, true}, "noisy": {1, 30, false}, "far from the timeout": {3, 0, false}} {
+		var samples int
+		record := probed(timings(10, c.timeout, 3)).loaded(7, func(at float64) report.Sample {
+			samples++
+			return takes(5 + 3*report.Millis(at) + c.noise*report.Millis(samples%2))(at)
+		}).judged()
+		if found := findingsOf(record); lo.Contains(found, report.LatencyRising) != c.rises {
+			t.Errorf("%s: findings %q", name, found)
+		}
+	}
+}
