@@ -20,6 +20,7 @@ var targetForms = map[string]Endpoint{
 	"HTTP://app?q":           {Scheme: "http", Host: "app", Port: 80, Path: "/?q", Weight: 1},
 	"https://u:p%2F@[::1]/x": {Scheme: "https", Host: "::1", Port: 443, Path: "/x", Weight: 1, BasicAuth: "u:p/"},
 	"grpc://app:9/a.B/C":     {Scheme: "grpc", Host: "app", Port: 9, Path: "/a.B/C", Weight: 1},
+	"2=post  /orders":        {Method: "POST", Path: "/orders", Weight: 2},
 	"tcp://app:9":            {Scheme: "tcp", Host: "app", Port: 9, Weight: 1},
 }
 
@@ -65,7 +66,7 @@ func FuzzParseEndpoint(f *testing.F) {
 		shared := target
 		shared.Path, _, _ = strings.Cut(target.Path, "?")
 		shared.Weight, shared.BasicAuth = 1, ""
-		if again, err := ParseEndpoint(target.String()); !reflect.DeepEqual(again, shared) || err != nil {
+		if again, err := ParseEndpoint(strings.TrimPrefix(target.Method+" "+target.String(), " ")); !reflect.DeepEqual(again, shared) || err != nil {
 			t.Errorf("%#v prints as %s, which reads as %#v, %v", target, target, again, err)
 		}
 		if target.Scheme == "" {

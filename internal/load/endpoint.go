@@ -154,7 +154,7 @@ func (e Endpoint) validate() error {
 	return nil
 }
 
-// String is the endpoint without its query, user and weight, fit to be shared.
+// String is the endpoint without its method, query, user and weight, fit to be shared.
 func (e Endpoint) String() string {
 	path, _, _ := strings.Cut(vary.Shape(e.Path, "{id}"), "?")
 	switch {
