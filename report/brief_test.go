@@ -100,7 +100,7 @@ func TestARankingSaysWhatItDidNotJudge(t *testing.T) {
 		Findings: []Finding{{ID: NoReadinessProbe, Severity: SeverityWarning, Workload: "deployment/off", Message: "It has none."}},
 	}
 	out := strings.Join(strings.Fields(renderAs(t, r, Style{Brief: true})), " ")
-	for _, want := range []string{"deployment/off (no pod) no-readiness-probe warning: It has none.", "not judged deployment/bare"} {
+	for _, want := range []string{"deployment/off (no pod seen) no-readiness-probe warning: It has none.", "not judged deployment/bare"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("no %q in %s", want, out)
 		}

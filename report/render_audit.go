@@ -44,7 +44,7 @@ func rankingSection(workloads []Workload, found []Finding) []doc.Block {
 	for _, w := range workloads {
 		name, own := lo.Ternary(oneNamespace, w.Name, w.Name+" -n "+w.Namespace), weighty[[2]string{w.Namespace, w.Name}]
 		if len(own) > 0 {
-			table.Rows = append(table.Rows, findingRows(name+lo.Ternary(w.Pods == 0, " (no pod)", ""), own)...)
+			table.Rows = append(table.Rows, findingRows(name+lo.Ternary(w.Pods == 0, " (no pod seen)", ""), own)...)
 			continue
 		}
 		if quiet++; quiet == 1 {
@@ -101,7 +101,7 @@ func (w Workload) margin() string {
 	}
 	switch {
 	case w.Pods == 0:
-		return "no pod; settings only"
+		return "no pod seen; settings only"
 	case !w.HasEvidence():
 		return "no probe, and no restart"
 	case timeout == 0:
