@@ -97,7 +97,7 @@ func TestAuditFindsAJobThatAProbeEnded(t *testing.T) {
 	}
 }
 
-func TestAuditMissesThePodsThatAQuotaRefuses(t *testing.T) {
+func TestAuditReportsPodsThatAQuotaRefuses(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
 	l.kubectl("", "create", "quota", "none", "--hard", "pods=0")
